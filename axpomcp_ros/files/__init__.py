@@ -1,0 +1,1 @@
+"""Reading what people write and saving results whole: text, YAML, CSV, names and errors."""

@@ -1,0 +1,106 @@
+"""CSV tables as spreadsheets save them: any common separator, decimal commas, a title, blank rows."""
+
+import csv
+import io
+import itertools
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.names import plain
+from axpomcp_ros.files.text import PathLike, read_text
+
+MAX_MEGABYTES = 64
+MAX_ROWS = 500_000
+_HEADER_WITHIN = 30  # lines
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: dict[str, Sequence[str]]  # by plain name
+    lines: list[int]  # of each row in the file
+
+    def convert(self, name: str, parse: Callable[[str], T]) -> list[T]:
+        """A column's cells through `parse`, which is called once for each distinct text."""
+        cells = self.columns[name]
+        parsed = {}
+        for cell in dict.fromkeys(cells):
+            try:
+                parsed[cell] = parse(cell.strip())
+            except InputError as error:
+                raise InputError(f"line {self.lines[cells.index(cell)]}, column {name}: {error}") from None
+        return [parsed[cell] for cell in cells]
+
+    def numbers(self, name: str) -> np.ndarray:
+        return np.array(self.convert(name, _number))
+
+
+def as_text(name: str) -> str:
+    """A cell that a spreadsheet will not run as a formula. `from_text` undoes it."""
+    return "'" + name if name.startswith(_FORMULA_STARTS) else name
+
+
+def from_text(cell: str) -> str:
+    return cell.removeprefix("'")
+
+
+def read_table(path: PathLike, required: Collection[str]) -> Table:
+    """The rows below the first line that names all the `required` columns."""
+    text = io.StringIO(read_text(path, megabytes=MAX_MEGABYTES), newline="")
+    try:
+        skipped, separator, header = _find_header(text, required)
+        reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+        rows, lines = [], []
+        for row in reader:
+            line = skipped + reader.line_num
+            if not "".join(row).strip() or row[0].startswith("#"):
+                continue
+            if "".join(row[len(header) :]).strip():
+                raise InputError(
+                    f"line {line} has {len(row)} cells, but the header has {len(header)}; "
+                    "with decimal commas, separate cells with semicolons"
+                )
+            if plain(row[0]) == header[0] and [plain(cell) for cell in row[: len(header)]] == header:
+                continue  # files joined end to end repeat their header
+            if len(rows) == MAX_ROWS:
+                raise InputError(f"has more than the limit of {MAX_ROWS:,} rows")
+            rows.append(row + [""] * (len(header) - len(row)))
+            lines.append(line)
+    except csv.Error as error:
+        raise InputError(f"is not valid CSV: {error}") from None
+    if not rows:
+        raise InputError("has a header but no rows")
+    return Table(dict(zip(header, zip(*rows, strict=False), strict=False)), lines)
+
+
+def _find_header(text: io.StringIO, required: Collection[str]) -> tuple[int, str, list[str]]:
+    missing = list(required)
+    for number, line in enumerate(itertools.islice(text, _HEADER_WITHIN), 1):
+        for separator in ",;\t|":
+            cells = next(csv.reader([line.lstrip("#")], delimiter=separator, skipinitialspace=True), [])
+            header = [plain(cell) for cell in cells]
+            missing = min(missing, [name for name in required if name not in header], key=len)
+            if missing:
+                continue
+            while not header[-1]:
+                header.pop()
+            named = sorted(filter(None, header))
+            if repeated := [name for name, following in itertools.pairwise(named) if name == following]:
+                raise InputError(f"line {number}: the column '{repeated[0]}' is repeated")
+            return number, separator, header
+    raise InputError(f"has no header with the column{'s' * (len(missing) > 1)} {', '.join(missing[:12])}")
+
+
+def _number(cell: str) -> float:
+    try:
+        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        raise InputError(f"'{cell[:40]}' is not a number" if cell else "the cell is empty") from None
+    if not abs(value) < 1e100:
+        raise InputError(f"'{cell[:40]}' is not a finite number")
+    return value

@@ -1,0 +1,17 @@
+"""The one kind of error that users are meant to see."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Bad input. The message names the place, the cause and, where there is one, the way out."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place`, such as a file or a key, in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,0 +1,45 @@
+"""Matching the names that people type against the names that a model has."""
+
+import difflib
+from collections.abc import Collection, Sequence
+
+from axpomcp_ros.files.errors import InputError
+
+_SEPARATORS = str.maketrans(" -", "__")
+
+
+def plain(name: str) -> str:
+    """The form in which names are compared: letter case, spaces, hyphens and underscores do not count."""
+    return name.strip().casefold().translate(_SEPARATORS)
+
+
+def listing(names: Collection[str], most: int = 12) -> str:
+    return ", ".join(list(names)[:most]) + (", ..." if len(names) > most else "")
+
+
+def suggestion(word: str, names: Collection[str]) -> str:
+    near = difflib.get_close_matches(plain(word)[:80], names, n=1)
+    return f"did you mean '{near[0]}'?" if near else f"the choices are {listing(names) or 'none'}"
+
+
+def index_of(word: str | int, names: Sequence[str], what: str) -> int:
+    """The position of `word`, which is one of `names` or an index into them."""
+    text = str(word).strip()
+    if isinstance(word, str):
+        if text in names:
+            return names.index(text)
+        matches = [i for i, name in enumerate(names) if plain(name) == plain(text)]
+        if len(matches) == 1:
+            return matches[0]
+    number = text.removesuffix(".0")  # data frames write whole numbers so
+    if number.isdecimal() and len(number) < 10 and int(number) < len(names):
+        return int(number)
+    raise InputError(f"unknown {what} '{text[:80]}'; {suggestion(text, names)}")
+
+
+def require_distinct(names: Sequence[str], key: str) -> None:
+    seen: set[str] = set()
+    for name in names:
+        if plain(name) in seen:
+            raise InputError(f"{key} has '{name}' twice")
+        seen.add(plain(name))

@@ -1,0 +1,69 @@
+"""Opening input files within a size limit, and replacing output files atomically."""
+
+import gzip
+import os
+import secrets
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from axpomcp_ros.files.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def read_bytes(path: PathLike, *, megabytes: int) -> bytes:
+    """A file's content, unpacked if its name ends in `.gz`."""
+    limit = megabytes << 20
+    opener = gzip.open if str(path).lower().endswith(".gz") else open
+    try:
+        if Path(path).is_fifo():
+            raise InputError("is a pipe, not a file")
+        with opener(path, "rb") as file:
+            content = file.read(limit + 1)
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    if len(content) > limit:
+        raise InputError(f"is larger than the limit of {megabytes} MB")
+    return content
+
+
+def read_text(path: PathLike, *, megabytes: int) -> str:
+    try:
+        return read_bytes(path, megabytes=megabytes).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
+
+
+def require_writable(path: PathLike, *, inputs: tuple[PathLike, ...] = ()) -> None:
+    """Fail before long work, rather than after it, if its result cannot be saved or would replace an input."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path}: cannot be written: it is not a regular file")
+    if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
+        raise InputError(f"{path}: cannot be written: its folder is missing or read-only")
+    if any(Path(source).is_file() and Path(source).resolve() == target for source in inputs):
+        raise InputError(f"{path}: is also an input; choose another output file")
+
+
+@contextmanager
+def replacing(path: PathLike, mode: str = "w") -> Iterator[IO]:
+    """Open a file that takes the place of `path` only once the block has finished without error."""
+    require_writable(path)
+    target = Path(path).resolve()
+    draft = target.with_name(f".axpomcp-{secrets.token_hex(6)}")
+    try:
+        with open(draft, mode) if "b" in mode else open(draft, mode, encoding="utf-8", newline="") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,111 @@
+"""YAML in which every scalar stays text until a schema says what it is.
+
+YAML's own guesses misread everyday files: `1e-3` becomes a string, `no` a Boolean and `010` eight.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.names import plain
+from axpomcp_ros.files.text import PathLike, read_bytes, replacing
+
+MAX_MEGABYTES = 16
+MAX_VALUES = 1_000_000  # with aliases expanded
+MAX_DEPTH = 16
+_SPELLINGS = {".inf": "inf", "+.inf": "inf", "-.inf": "-inf", "": None, "~": None, "null": None}
+
+
+def read_yaml(path: PathLike) -> dict[str, Any]:
+    return parse_yaml(read_bytes(path, megabytes=MAX_MEGABYTES))
+
+
+def parse_yaml(content: bytes | str) -> dict[str, Any]:
+    try:
+        documents = _Builder(yaml.parse(content, Loader=yaml.CBaseLoader)).documents()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
+        hint = " (indent with spaces, not tabs)" if "any token" in str(error.problem) else ""
+        raise InputError(f"{place}not valid YAML: {error.problem}{hint}") from None
+    except yaml.YAMLError:
+        raise InputError("is not UTF-8 text; save it as UTF-8") from None
+    if len(documents) != 1 or not isinstance(documents[0], dict):
+        raise InputError("must hold one YAML document of 'key: value' lines")
+    return documents[0]
+
+
+def write_yaml(path: PathLike, content: dict[str, Any], *, heading: str = "") -> None:
+    with replacing(path) as file:
+        file.writelines(f"# {line}\n" for line in heading.splitlines())
+        yaml.dump(content, file, yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=110)
+
+
+def _error(event: Any, problem: str) -> InputError:
+    return InputError(f"line {event.start_mark.line + 1}: {problem}")
+
+
+class _Builder:
+    """Turns parser events into dicts, lists and strings, within the limits."""
+
+    def __init__(self, events: Iterator[Any]) -> None:
+        self.events = events
+        self.anchors: dict[str, tuple[Any, int]] = {}
+        self.count = 0
+
+    def documents(self) -> list[Any]:
+        found = [self.value(event, 0) for event in self.events if isinstance(event, yaml.NodeEvent)]
+        return [document for document in found if document is not None]
+
+    def value(self, event: Any, depth: int) -> Any:
+        before = self.count
+        self.count += 1
+        if depth > MAX_DEPTH:
+            raise _error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+        result: Any
+        if isinstance(event, yaml.ScalarEvent):
+            result = event.value if event.style else _SPELLINGS.get(event.value.lower(), event.value)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            result = self.sequence(depth + 1)
+        elif isinstance(event, yaml.MappingStartEvent):
+            result = self.mapping(depth + 1)
+        elif event.anchor in self.anchors:
+            result, size = self.anchors[event.anchor]
+            self.count += size
+        else:
+            raise _error(event, f"*{event.anchor} refers to no earlier &{event.anchor}")
+        if self.count > MAX_VALUES:
+            raise _error(event, f"more than the limit of {MAX_VALUES:,} values")
+        if event.anchor:
+            self.anchors[event.anchor] = result, self.count - before
+        return result
+
+    def sequence(self, depth: int) -> list[Any]:
+        items, spacings, end = [], set(), None
+        while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
+            items.append(self.value(event, depth))
+            if end and end.line == event.start_mark.line:
+                spacings.add(event.start_mark.column - end.column > 1)
+            end = event.end_mark if isinstance(event, yaml.ScalarEvent) else None
+        if len(spacings) == 2 and all(isinstance(item, str) and item.lstrip("-").isdecimal() for item in items):
+            raise _error(event, "this list seems to have decimal commas; write 1.5, and a space after each comma")
+        return items
+
+    def mapping(self, depth: int) -> dict[str, Any]:
+        entries: dict[str, Any] = {}
+        inherited: dict[str, Any] = {}
+        seen: set[str] = set()
+        while not isinstance(event := next(self.events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise _error(event, "a key must be a plain name")
+            if plain(event.value) in seen:
+                raise _error(event, f"the key '{event.value}' is repeated")
+            seen.add(plain(event.value))
+            value = self.value(next(self.events), depth)
+            if event.value == "<<" and isinstance(value, dict):
+                inherited = value
+            else:
+                entries[event.value] = value
+        return inherited | entries

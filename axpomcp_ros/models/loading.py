@@ -1,0 +1,48 @@
+"""From a bundled name or a path to a model."""
+
+from pathlib import Path
+
+from axpomcp_ros.files.errors import InputError, located
+from axpomcp_ros.files.names import index_of, suggestion
+from axpomcp_ros.files.schema import validate
+from axpomcp_ros.files.text import PathLike
+from axpomcp_ros.files.yaml_file import read_yaml
+from axpomcp_ros.models.model import Model
+from axpomcp_ros.models.rocksample import RockSample, RockSampleFile
+from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.models.velocity_file import VelocityFile
+
+BUNDLED = ("velocity", "look_first", "tiger", "rocksample_7_8")
+KINDS = ("velocity", "rocksample")
+
+
+def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
+    """A bundled model, a YAML model file, or a `.pomdp` file. `horizon` is for the last alone."""
+    with located(source):
+        # Tabular models are imported on demand, which keeps SciPy out of the shield's process.
+        if ".pomdp" in Path(str(source).lower()).suffixes[-2:]:
+            from axpomcp_ros.models.pomdp_file import read_pomdp
+
+            return read_pomdp(source, horizon)
+        if horizon is not None:
+            raise InputError("only a .pomdp file takes a horizon")
+        if source == "tiger":
+            from axpomcp_ros.models.tabular import tiger
+
+            return tiger()
+        path = Path(__file__).parent / "bundled" / f"{source}.yaml" if source in BUNDLED else Path(source)
+        if not path.suffix and not path.exists():
+            raise InputError(f"no such file or bundled model; {suggestion(str(source), BUNDLED)}")
+        content = read_yaml(path)
+        key = next((key for key in content if key.lower() == "kind"), "kind")
+        content[key] = KINDS[index_of(str(content.get(key, "velocity")), KINDS, "kind")]
+        if content[key] == "rocksample":
+            return RockSample(validate(RockSampleFile, content), path.stem)
+        return Velocity(validate(VelocityFile, content), path.stem)
+
+
+def load_velocity(source: PathLike) -> Velocity:
+    model = load_model(source)
+    if not isinstance(model, Velocity):
+        raise InputError(f"{source}: a robot needs a velocity model, with speeds and segments")
+    return model

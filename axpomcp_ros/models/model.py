@@ -1,0 +1,156 @@
+"""The interface that the planner, the rules and synthesis see of any model."""
+
+import hashlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.names import index_of, plain, suggestion
+
+UNKNOWN = -1  # an observation that says nothing
+NEGLIGIBLE = 0.001  # a run, and a search, ends once the discount has fallen below this
+MAX_STEPS = 100_000
+MAX_ACTIONS = 256
+MAX_OBSERVATIONS = 1024
+
+History = Sequence[tuple[int, int]]  # (executed action, observation) for each step
+
+
+class Belief(NamedTuple):
+    """What is known before a step. Never changed in place."""
+
+    step: int
+    weights: np.ndarray  # over whatever the model keeps hidden
+    context: Any = None  # anything else that the model needs to go on
+    done: bool = False
+    surprised: bool = False  # the last observation was impossible
+
+
+class Term(NamedTuple):
+    """A quantity that rules may name: a weighted sum of the features."""
+
+    weights: np.ndarray
+    phrase: str
+
+
+class Model(ABC):
+    """A discrete POMDP. Its features are the probabilities of `states`, followed by `extras`."""
+
+    ordered = False  # whether the actions are speed levels, slowest first
+    exclusive = True  # whether the probabilities add up to 1, or each stands for its own yes or no
+
+    def __init__(
+        self,
+        *,
+        name: str,
+        states: Sequence[str],
+        actions: Sequence[str],
+        observations: Sequence[str],
+        discount: float,
+        horizon: int | None = None,
+        extras: Sequence[str] = (),
+    ) -> None:
+        if not 0 < discount <= 1:
+            raise InputError(f"discount must be above 0 and at most 1, but is {discount}")
+        if not (0 < len(actions) <= MAX_ACTIONS and 0 < len(observations) <= MAX_OBSERVATIONS):
+            raise InputError(f"a model has 1 to {MAX_ACTIONS} actions and 1 to {MAX_OBSERVATIONS} observations")
+        fades = math.inf if discount == 1 else math.floor(math.log(NEGLIGIBLE, discount)) + 1
+        steps = min(fades, math.inf if horizon is None else horizon)
+        if not 0 < steps <= MAX_STEPS:
+            raise InputError(f"a discount of {discount} needs a horizon of 1 to {MAX_STEPS:,} steps")
+        self.name = name
+        self.states, self.extras = tuple(states), tuple(extras)
+        self.actions, self.observations = tuple(actions), tuple(observations)
+        self.discount, self.horizon = float(discount), horizon
+        self.run_length = int(steps)
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Equal for equal models, so that rules and nodes can tell that they belong together."""
+
+    @abstractmethod
+    def initial(self) -> Belief: ...
+
+    @abstractmethod
+    def update(self, belief: Belief, action: int, observation: int) -> Belief:
+        """The belief after the executed `action` and its `observation`, which may be UNKNOWN."""
+
+    @abstractmethod
+    def features(self, belief: Belief) -> np.ndarray: ...
+
+    @abstractmethod
+    def reward(self, belief: Belief, action: int) -> float:
+        """The action's expected reward."""
+
+    @abstractmethod
+    def predict(self, belief: Belief, action: int) -> np.ndarray:
+        """The probability of each observation after `action`."""
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(f"p({state})" for state in self.states) + self.extras
+
+    def key(self, belief: Belief) -> Hashable:
+        """Equal for beliefs that pose the same decision."""
+        return self.features(belief).astype(np.float32).tobytes()
+
+    def term(self, name: str, argument: str | int | None = None) -> Term:
+        """The feature written `name` or `name(argument)` in a formula."""
+        weights = np.zeros(len(self.states) + len(self.extras))
+        if name == "p" and argument is not None:
+            state = index_of(argument, self.states, "state")
+            weights[state] = 1
+            return Term(weights, f"the probability of {self.states[state]}")
+        extras = [plain(extra) for extra in self.extras]
+        if name in extras and argument is None:
+            weights[len(self.states) + extras.index(name)] = 1
+            return Term(weights, f"the {name}")
+        functions = ["p", "risk"] if self.ordered else ["p"]
+        if name in functions:
+            raise InputError(f"{name} needs a name or an index in brackets, such as {name}(0)")
+        if name in extras:
+            raise InputError(f"{name} takes nothing in brackets")
+        raise InputError(f"unknown feature '{name}'; {suggestion(name, functions + extras)}")
+
+    def action_index(self, word: str | int) -> int:
+        return index_of(word, self.actions, "action")
+
+    def observation_index(self, word: str | int) -> int:
+        if plain(str(word)) in ("", "unknown", "_1") and word not in self.observations:
+            return UNKNOWN
+        return index_of(word, self.observations, "observation")
+
+    def replay(self, history: History, start: Belief | None = None) -> Belief:
+        """The belief after `history`. It is `surprised` if any of the observations was impossible."""
+        belief, surprised = start or self.initial(), False
+        for action, observation in history:
+            if belief.done:
+                raise InputError(f"the history goes on after the run's end at step {belief.step}")
+            if not (0 <= action < len(self.actions) and UNKNOWN <= observation < len(self.observations)):
+                raise InputError(f"step {belief.step}: no action {action} with observation {observation}")
+            belief = self.update(belief, action, observation)
+            surprised |= belief.surprised
+        return belief._replace(surprised=surprised)
+
+    def sample_observation(self, belief: Belief, action: int, rng: np.random.Generator) -> int:
+        return draw(self.predict(belief, action), rng)
+
+
+def draw(weights: np.ndarray, rng: np.random.Generator) -> int:
+    """An index, with probability proportional to its weight."""
+    totals = weights.cumsum()
+    return int(totals.searchsorted(rng.random() * totals[-1], side="right"))
+
+
+def digest(*parts: str | np.ndarray) -> str:
+    """A fingerprint of text and numbers. Numbers count to 7 digits, which every platform computes alike."""
+    state = hashlib.sha256()
+    for part in parts:
+        content = part.encode() if isinstance(part, str) else (np.asarray(part) + 0.0).astype("<f4").tobytes()
+        state.update(len(content).to_bytes(8, "little") + content)
+    return state.hexdigest()[:16]

@@ -1,0 +1,42 @@
+"""Compiles the kernel once for each kind of dynamics, and keeps the machine code between runs."""
+
+import functools
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import event
+
+from axpomcp_ros.models.model import digest
+from axpomcp_ros.planning import kernel
+from axpomcp_ros.planning.dynamics import Dynamics
+
+log = logging.getLogger(__name__)
+
+
+class _Announcer(event.Listener):
+    def __init__(self, search: Any) -> None:
+        self.search = search
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"] is self.search:
+            log.warning("Compiling the planner for this kind of model. It takes a few seconds, once.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+@functools.cache
+def compiled(dynamics: Dynamics) -> Callable[..., float]:
+    own = dynamics.step.__module__.startswith(__package__) and dynamics.seed is None
+    search = kernel.build(dynamics)
+    # Numba checks only the kernel's own file, so the cache is named after all that is inlined into it.
+    sources = "".join(path.read_text() for path in sorted(Path(__file__).parent.glob("*.py")))
+    search.__qualname__ = f"search_{digest(sources, dynamics.step.__module__, dynamics.step.__name__)}"
+    # A user's own functions may allocate, and may change without notice.
+    options = {"cache": own, "_nrt": not own, "boundscheck": False}
+    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "arcp"}, **options)(search)
+    event.register("numba:compile", _Announcer(dispatcher))
+    return dispatcher

@@ -1,0 +1,100 @@
+"""Runs the kernel from a belief, within a budget."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models import Belief, Model
+from axpomcp_ros.models.rocksample import RockSample
+from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.planning import rocksample, tree, velocity
+from axpomcp_ros.planning.compiling import compiled
+from axpomcp_ros.planning.dynamics import World
+from axpomcp_ros.planning.settings import Settings
+from axpomcp_ros.planning.simulated import Simulated
+
+TIME_SLICE = 0.0003  # seconds between looks at the clock
+LONGEST_CALL = 1 << 16  # simulations between chances for Ctrl-C
+
+
+class Decision(NamedTuple):
+    action: int
+    q: np.ndarray  # [action]; NaN for an action that was masked or never tried
+    visits: np.ndarray  # [action]
+    simulations: int
+
+
+class Planner:
+    """POMCP for one model. It holds scratch space, so each thread needs its own.
+
+    Making one compiles the kernel or loads it from the cache: no decision ever waits for that.
+    """
+
+    def __init__(self, model: Model, settings: Settings | None = None) -> None:
+        self.model, self.settings = model, settings or Settings()
+        self._world = _world(model, tuned=self.settings.search == "tuned")
+        given = self.settings.exploration
+        self.exploration = float(self._world.exploration if given is None else given)
+        self._constants = np.float32(model.discount), np.float32(self.exploration)
+        self._everything = np.ones(len(model.actions), bool)
+        self._tree = tree.allocate(
+            len(model.actions),
+            len(model.observations),
+            model.run_length,
+            self.settings.most_simulations + 1,
+            exact=self._world.dynamics.gains is not None,
+        )
+        self._search = compiled(self._world.dynamics)
+        root = self._world.root(model.initial())
+        self._search(self._world.tables, root, self._tree, self._everything, 1, *self._constants, 0)
+
+    def decide(self, belief: Belief, *, seed: int = 0, permitted: np.ndarray | None = None) -> Decision:
+        """The best action. `permitted` masks the root. A seed and a simulation budget fix the result."""
+        begun = time.perf_counter()
+        model, seconds, most = self.model, self.settings.seconds, self.settings.most_simulations
+        if belief.done:
+            raise InputError("the run is over, so there is nothing to decide")
+        mask = self._everything if permitted is None else np.array(permitted, bool)
+        if permitted is not None and (mask.shape != self._everything.shape or not mask.any()):
+            raise InputError(f"the mask needs {len(model.actions)} entries, and at least one permitted action")
+        horizon = min(model.run_length, model.horizon - belief.step) if model.horizon else model.run_length
+        arguments = self._world.tables, self._world.root(belief), self._tree, mask, horizon, *self._constants
+        counters = self._tree.counters
+        counters[tree.RANDOM], counters[tree.USED] = seed * 0xD1342543DE82EF95 % 2**64, 0
+
+        done, offset, portion = 0, 0.0, 1 if seconds else LONGEST_CALL
+        while done < most:
+            portion, started = min(portion, most - done), time.perf_counter()
+            offset += self._search(*arguments, portion)
+            done += portion
+            if seconds:
+                now = time.perf_counter()
+                if now - begun >= seconds:
+                    break
+                fits = int(portion * min(TIME_SLICE, begun + seconds - now) / (now - started))
+                portion = max(1, min(fits, 4 * portion))
+        return self._read(offset, done)
+
+    def _read(self, offset: float, simulations: int) -> Decision:
+        count = len(self.model.actions)
+        cells = self._tree.cells[1 : 1 + 2 * count].tolist()
+        q = [value + offset if abs(value) < 1e29 else np.nan for value in cells[:count]]
+        # Of equal actions the first wins, which on a route is the slowest.
+        action = max((a for a in range(count) if abs(cells[a]) < 1e29), key=cells.__getitem__)
+        return Decision(action, np.array(q), np.array(cells[count:], np.int64), simulations)
+
+
+def _world(model: Model, *, tuned: bool) -> World:
+    if isinstance(model, Velocity):
+        return velocity.world(model, tuned=tuned)
+    if isinstance(model, RockSample):
+        return rocksample.world(model, tuned=tuned)
+    if isinstance(model, Simulated):
+        return model.world(tuned=tuned)
+    from axpomcp_ros.planning import tabular  # brings SciPy, which a robot's planner can do without
+
+    if isinstance(model, tabular.Tabular):
+        return tabular.world(model, tuned=tuned)
+    raise InputError(f"{model.name}: build a model of your own as a Tabular or a Simulated")

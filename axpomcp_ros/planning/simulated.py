@@ -1,0 +1,160 @@
+"""A model of one's own, given as a few Python functions. Its belief is a set of weighted particles."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+import numba
+import numpy as np
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models.model import UNKNOWN, Belief, Model, digest
+from axpomcp_ros.planning.bits import first
+from axpomcp_ros.planning.dynamics import ENDED, Dynamics, World
+
+
+class Simulated(Model):
+    """Numba compiles the functions, so they use numbers, NumPy arrays and `np.random`.
+
+    Args:
+        start: () -> a state drawn from the prior, as a one-dimensional array of integers.
+        step: (state, action) -> reward. It changes the state in place.
+        likelihood: (new state, action, observation) -> the observation's probability.
+        label: (state) -> an index into `states`, whose probabilities are the features for rules.
+        baseline: (state) -> the value of some simple policy, which the tuned search uses in place of rollouts.
+        endings: the observations that end a run.
+    """
+
+    def __init__(
+        self,
+        *,
+        states: Sequence[str],
+        actions: Sequence[str],
+        observations: Sequence[str],
+        discount: float,
+        start: Callable[[], np.ndarray],
+        step: Callable[[np.ndarray, int], float],
+        likelihood: Callable[[np.ndarray, int, int], float],
+        label: Callable[[np.ndarray], int],
+        baseline: Callable[[np.ndarray], float] | None = None,
+        endings: Collection[str] = (),
+        horizon: int | None = None,
+        particles: int = 4096,
+        name: str = "simulated",
+    ) -> None:
+        super().__init__(
+            name=name, states=states, actions=actions, observations=observations, discount=discount, horizon=horizon
+        )
+        # With bounds checked, a slip in a user's function is an IndexError and not a wrong result.
+        jit = numba.njit(boundscheck=True)
+        start, step, likelihood, label = jit(start), jit(step), jit(likelihood), jit(label)
+        self._endings = np.zeros(len(observations), bool)
+        self._endings[[self.observation_index(ending) for ending in endings]] = True
+        self._dynamics = _dynamics(step, likelihood, self._endings, baseline and jit(baseline))
+        count = len(observations)
+
+        @numba.njit
+        def draw_all() -> Any:
+            np.random.seed(0)
+            return [start() for _ in range(particles)]
+
+        @numba.njit
+        def step_all(before: np.ndarray, action: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            np.random.seed(seed)
+            after, rewards, chances = before.copy(), np.empty(len(before)), np.empty((len(before), count))
+            for i in range(len(before)):
+                rewards[i] = step(after[i], action)
+                for observation in range(count):
+                    chances[i, observation] = likelihood(after[i], action, observation)
+            return after, rewards, chances
+
+        self._step_all = step_all
+        self._label_all = numba.njit(lambda all_: np.array([label(state) for state in all_]))
+        self._initial = Belief(0, np.full(particles, 1 / particles), np.array(draw_all(), np.int64))
+
+    def _outcomes(self, belief: Belief, action: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every particle's next state, reward and observation probabilities. A history always gives the same."""
+        after, rewards, chances = self._step_all(belief.context, action, belief.step + 1)
+        if not (np.abs(chances.sum(axis=1) - 1) < 1e-3).all() or chances.min() < 0:
+            raise InputError(f"{self.name}: the likelihoods after '{self.actions[action]}' do not add up to 1")
+        return after, rewards, chances
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Taken from what the functions do on the first step."""
+        samples = [part for action in range(len(self.actions)) for part in self._outcomes(self._initial, action)]
+        return digest(repr((self.states, self.actions, self.observations, self.discount, self.horizon)), *samples)
+
+    def initial(self) -> Belief:
+        return self._initial
+
+    def update(self, belief: Belief, action: int, observation: int) -> Belief:
+        particles, _, chances = self._outcomes(belief, action)
+        weights, surprised = belief.weights, False
+        if observation == UNKNOWN:
+            ended = not (weights @ chances)[~self._endings].any()
+        else:
+            ended, posterior = self._endings[observation], weights * chances[:, observation]
+            if surprised := not posterior.any():
+                # No particle explains it: forget the weights, and failing that, the observation.
+                posterior = chances[:, observation] if chances[:, observation].any() else weights
+            weights = posterior / posterior.sum()
+        if weights @ weights > 2 / len(weights):
+            particles, weights = _resampled(particles, weights, np.random.default_rng(belief.step))
+        step = belief.step + 1
+        return Belief(step, weights, particles, bool(ended) or step == self.horizon, surprised)
+
+    def features(self, belief: Belief) -> np.ndarray:
+        labels = self._label_all(belief.context)
+        if not 0 <= labels.min() <= labels.max() < len(self.states):
+            raise InputError(f"{self.name}: label must give an index into the {len(self.states)} states")
+        return np.bincount(labels, belief.weights, len(self.states))
+
+    def reward(self, belief: Belief, action: int) -> float:
+        return float(belief.weights @ self._outcomes(belief, action)[1])
+
+    def predict(self, belief: Belief, action: int) -> np.ndarray:
+        return belief.weights @ self._outcomes(belief, action)[2]
+
+    def world(self, *, tuned: bool) -> World:
+        rewards = [self._outcomes(self._initial, action)[1] for action in range(len(self.actions))]
+        dynamics = self._dynamics if tuned else self._dynamics._replace(baseline=None)
+        scratch = self._initial.context[0].copy()
+        return World(dynamics, scratch, lambda b: (b.context, b.weights.cumsum()), float(np.ptp(rewards)) or 1.0)
+
+
+def _resampled(particles: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Where there is room, every distinct state keeps a particle and its weight, so none dies out."""
+    states, kinds = np.unique(particles[weights > 0], axis=0, return_inverse=True)
+    mass = np.bincount(kinds.ravel(), weights[weights > 0])
+    kept = int(len(states) <= len(weights) // 2)
+    draws = len(weights) - kept * len(states)
+    copies = kept + np.diff(np.floor(mass.cumsum() / mass.cumsum()[-1] * draws + rng.random()), prepend=0).astype(int)
+    shares = np.maximum(mass, 1e-200) / np.maximum(copies, 1) if kept else np.full(len(states), 1 / draws)
+    return np.repeat(states, copies, axis=0), np.repeat(shares, copies)
+
+
+def _dynamics(step: Any, likelihood: Any, endings: np.ndarray, baseline: Any) -> Dynamics:
+    @numba.njit
+    def sample(scratch: np.ndarray, root: Any, bits: np.uint64) -> int:
+        particles, totals = root
+        chosen = np.searchsorted(totals, first(bits) * totals[-1], side="right")
+        for i in range(len(scratch)):
+            scratch[i] = particles[chosen, i]
+        return 0
+
+    @numba.njit
+    def act(scratch: np.ndarray, root: Any, state: int, action: int, bits: np.uint64) -> tuple[int, int, float]:
+        reward, observation = float(step(scratch, action)), 0
+        rest = first(bits) - likelihood(scratch, action, 0)
+        while rest >= 0 and observation + 1 < len(endings):
+            observation += 1
+            rest -= likelihood(scratch, action, observation)
+        return state, ENDED if endings[observation] else observation, reward
+
+    return Dynamics(
+        start=sample,
+        step=act,
+        baseline=baseline and numba.njit(lambda scratch, root, state: baseline(scratch)),
+        seed=numba.njit(lambda scratch, root, bits: np.random.seed(np.uint32(bits))),
+    )

@@ -1,0 +1,13 @@
+# What the shield lets through, and why. Sent on every change, and repeated at 5 Hz.
+int16 NO_REQUEST=-1
+
+builtin_interfaces/Time stamp
+uint64 run
+int32 step
+int16 requested         # the planner's level for this step, or NO_REQUEST without a valid permit
+int16 permitted         # the level in force
+int16 driven            # the level of the command that left the shield last
+float64 cap             # m/s; below the permitted level's speed while it ramps up
+string cause            # one word for programs; "permitted" when nothing is overridden
+string reason           # a sentence for people
+bool shadow             # true: the cap is reported but NOT applied

@@ -1,0 +1,5 @@
+"""For `pip install` of the library and command line. colcon builds from CMakeLists.txt."""
+
+from setuptools import setup
+
+setup()
