@@ -55,7 +55,8 @@ def read_table(path: PathLike, required: Collection[str]) -> Table:
     try:
         skipped, separator, header = _find_header(text, required)
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-        rows, lines = [], []
+        rows: list[list[str]] = []
+        lines = []
         for row in reader:
             line = skipped + reader.line_num
             if not "".join(row).strip() or row[0].startswith("#"):

@@ -125,14 +125,18 @@ class Model(ABC):
             return UNKNOWN
         return index_of(word, self.observations, "observation")
 
+    def require_known(self, history: History) -> None:
+        for action, observation in set(history):
+            if not (0 <= action < len(self.actions) and UNKNOWN <= observation < len(self.observations)):
+                raise InputError(f"the model has no action {action} with observation {observation}")
+
     def replay(self, history: History, start: Belief | None = None) -> Belief:
         """The belief after `history`. It is `surprised` if any of the observations was impossible."""
+        self.require_known(history)
         belief, surprised = start or self.initial(), False
         for action, observation in history:
             if belief.done:
                 raise InputError(f"the history goes on after the run's end at step {belief.step}")
-            if not (0 <= action < len(self.actions) and UNKNOWN <= observation < len(self.observations)):
-                raise InputError(f"step {belief.step}: no action {action} with observation {observation}")
             belief = self.update(belief, action, observation)
             surprised |= belief.surprised
         return belief._replace(surprised=surprised)

@@ -101,5 +101,5 @@ class RockSample(Model):
     def predict(self, belief: Belief, action: int) -> np.ndarray:
         if action < FIRST_CHECK:
             return np.array([1.0, 0, 0])
-        good, right = belief.weights[action - FIRST_CHECK], self.accuracy[belief.context, action - FIRST_CHECK]
+        good, right = (belief.weights[action - FIRST_CHECK], self.accuracy[belief.context, action - FIRST_CHECK])
         return np.array([0, good * right + (1 - good) * (1 - right), good * (1 - right) + (1 - good) * right])

@@ -104,11 +104,7 @@ def tiger() -> Tabular:
         actions=["listen", "open_left", "open_right"],
         observations=["roar_left", "roar_right", "treasure", "tiger"],
         transitions=[np.eye(2)] * 3,
-        sensor=[
-            [[0.85, 0.15, 0, 0], [0.15, 0.85, 0, 0]],
-            [[0, 0, 0, 1], [0, 0, 1, 0]],
-            [[0, 0, 1, 0], [0, 0, 0, 1]],
-        ],
+        sensor=[[[0.85, 0.15, 0, 0], [0.15, 0.85, 0, 0]], [[0, 0, 0, 1], [0, 0, 1, 0]], [[0, 0, 1, 0], [0, 0, 0, 1]]],
         rewards=[[-1, -1], [-100, 10], [10, -100]],
         discount=1,
         horizon=100,

@@ -10,7 +10,7 @@ import numpy as np
 
 from axpomcp_ros.files.names import index_of, plain
 from axpomcp_ros.models import links
-from axpomcp_ros.models.model import UNKNOWN, Belief, Model, Term, digest
+from axpomcp_ros.models.model import UNKNOWN, Belief, History, Model, Term, digest
 from axpomcp_ros.models.velocity_file import SensorTable, VelocityFile
 
 
@@ -96,14 +96,24 @@ class Velocity(Model):
             memories = {**memories, entry.first: np.bincount(entry.carry.ravel(), cells.ravel(), entry.leaves)}
         return self.enter(segment + 1, memories)._replace(surprised=surprised)
 
+    def replay(self, history: History, start: Belief | None = None) -> Belief:
+        if start is None and not self.file.links and 0 < len(history) <= self.steps:
+            # Earlier segments have no bearing, so the cost does not grow along the route.
+            start = self.enter(self.segment_of[len(history) - 1], {})
+            self.require_known(history)
+            history = history[start.step :]
+        return super().replay(history, start)
+
     def features(self, belief: Belief) -> np.ndarray:
         features = np.empty(len(self.states) + 1)
         features[:-1], features[-1] = belief.context.marginal, self.lengths[min(belief.step, self.steps - 1)]
         return features
 
+    def risk(self, belief: Belief, action: int) -> float:
+        return float(self.collision[action].dot(belief.context.marginal))
+
     def reward(self, belief: Belief, action: int) -> float:
-        risk = self.collision[action].dot(belief.context.marginal)
-        return float(self.pay[action] * self.lengths[belief.step] - self.penalty * risk)
+        return float(self.pay[action] * self.lengths[belief.step]) - self.penalty * self.risk(belief, action)
 
     def predict(self, belief: Belief, action: int) -> np.ndarray:
         return belief.context.marginal.dot(self.sensor[action])

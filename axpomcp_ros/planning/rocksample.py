@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from axpomcp_ros.models import Belief
-from axpomcp_ros.models.rocksample import BAD, FIRST_CHECK, GOOD, NOTHING, PRIZE, SAMPLE, RockSample
+from axpomcp_ros.models.rocksample import BAD, BLUNDER, FIRST_CHECK, GOOD, NOTHING, PRIZE, SAMPLE, RockSample
 from axpomcp_ros.planning.bits import STRIDE, first, inlined, mix, tag
 from axpomcp_ros.planning.dynamics import ENDED, Dynamics, World
 
@@ -152,4 +152,4 @@ def world(model: RockSample, *, tuned: bool) -> World:
 
     if tuned:
         return World(Dynamics(believe, observe, tour, gains, key), tables, root, EXPLORATION)
-    return World(Dynamics(sample, act), tables, root, 2 * PRIZE)
+    return World(Dynamics(sample, act), tables, root, PRIZE - BLUNDER)

@@ -1,0 +1,1 @@
+"""Between a real or simulated robot and the model: routes, observations, calibration and the simulator."""

@@ -1,0 +1,44 @@
+"""The arguments and options that several commands share."""
+
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from axpomcp_ros.planning.settings import Settings
+
+
+class SearchKind(str, Enum):
+    tuned = "tuned"
+    textbook = "textbook"
+
+
+ModelName = Annotated[
+    str, Argument(metavar="MODEL", help="velocity, look_first, tiger, rocksample_7_8, or a .yaml or .pomdp file.")
+]
+TemplateName = Annotated[str, Argument(metavar="TEMPLATE", help="default, paper, tiger, or a YAML file.")]
+Output = Annotated[Path, Option("--output", "-o", help="Where to write the result.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
+Horizon = Annotated[int | None, Option(help="Steps in a run of a .pomdp model; needed if its discount is 1.")]
+Search = Annotated[SearchKind, Option(case_sensitive=False, help="textbook is Silver and Veness's POMCP.")]
+Simulations = Annotated[int | None, Option(help="For each decision.  [default: 2048, or no limit with --seconds]")]
+Seconds = Annotated[float | None, Option(help="A time budget for each decision.")]
+Exploration = Annotated[float | None, Option(help="UCB1's constant.  [default: scaled from the model]")]
+Seed = Annotated[int, Option(min=0, max=2**63 - 1, show_default=True, metavar="S", help="Fixes the result.")]
+Jobs = Annotated[int, Option(min=1, max=256, metavar="N", help="Processes to use. The result is the same.")]
+Tolerance = Annotated[
+    float,
+    Option(min=0, max=1, metavar="H", help="Permit within this Hellinger distance of a rule. max_risk still holds."),
+]
+
+
+def settings(
+    search: SearchKind, simulations: int | None, seconds: float | None, exploration: float | None
+) -> "Settings":
+    from axpomcp_ros.files.schema import validate
+    from axpomcp_ros.planning.settings import Settings
+
+    given = {"search": search.value, "simulations": simulations, "seconds": seconds, "exploration": exploration}
+    return validate(Settings, given)

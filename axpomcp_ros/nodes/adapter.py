@@ -1,0 +1,129 @@
+"""What every node shares: checked parameters, its own signals, and a plain message for bad input."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import rclpy
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.schema import S, validate
+from axpomcp_ros.nodes import BAD_INPUT
+
+TICK = 0.05  # seconds
+LINGER = 0.3  # before leaving the graph, since Fast DDS drops a departed publisher's unread messages
+_BUILT_IN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+T = TypeVar("T")
+
+
+class Adapter(Node):
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)
+        self.stopping = False
+        self.spinner = SingleThreadedExecutor()
+        self.spinner.add_node(self)
+        # On the steady clock, so it also runs while simulated time stands still. It lets signals in, too.
+        self.create_timer(TICK, self.tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def read(self, schema: type[S]) -> S:
+        """The node's parameters, which are fixed from here on."""
+        # As text, so that 1 serves for 1.0, and true does not.
+        given = {
+            name: str(parameter.value)
+            for name, parameter in self.get_parameters_by_prefix("").items()
+            if not name.startswith(_BUILT_IN)
+        }
+        try:
+            settings = validate(schema, given)
+        except InputError as error:
+            raise InputError(f"{_source(str(error), given)}: {error}") from None
+        for name, value in settings.model_dump(exclude_none=True).items():
+            if name not in given:
+                self.declare_parameter(name, value)
+        refusal = SetParametersResult(successful=False, reason="parameters are read once, at start-up")
+        self.add_on_set_parameters_callback(lambda _: refusal)
+        return settings
+
+    def tick(self) -> None:
+        """Called every TICK seconds."""
+
+    def work(self) -> None:
+        while not self.stopping:
+            self.spinner.spin_once()
+
+    def finish(self) -> None:
+        """Called once, however the node ends, while it can still publish."""
+
+    def spin_until(self, done: Callable[[], bool], seconds: float) -> bool:
+        """Never from inside a callback."""
+        end = time.monotonic() + seconds
+        while not done() and not self.stopping and (left := end - time.monotonic()) > 0:
+            self.spinner.spin_once(timeout_sec=left if left < TICK else None)
+        return done()
+
+    async def in_background(self, job: Callable[[], T]) -> T:
+        """Runs `job` in a thread, so that the node's other callbacks go on."""
+        future = Future(executor=self.spinner)
+
+        def work() -> None:
+            try:
+                future.set_result(job())
+            except Exception as error:
+                future.set_exception(error)
+            if not self.stopping:
+                self.spinner.wake()
+
+        threading.Thread(target=work, daemon=True).start()
+        return await future
+
+
+def _source(message: str, given: dict[str, str]) -> str:
+    """The parameter file that a faulty key came from."""
+    keys = [key for key in given if message.startswith((f"{key} ", f"{key}:")) or f"'{key}'" in message.split(";")[0]]
+    files = [path for flag, path in zip(sys.argv, sys.argv[1:], strict=False) if flag == "--params-file"]
+    on_command_line = any(word.startswith(f"{key}:=") for word in sys.argv for key in keys)
+    found = [path for path in files for key in keys if f"{key}:" in Path(path).read_text(errors="replace")]
+    return found[-1] if found and not on_command_line else "parameters"
+
+
+def run(name: str, make: Callable[[], Adapter]) -> None:
+    """rclpy's own signal handlers would end the context before a node could send its last message."""
+    nodes: list[Adapter] = []
+
+    def on_signal(*_: object) -> None:
+        if not nodes:
+            os._exit(0)  # nothing has been sent yet, and an exception would be lost inside a compiler's callback
+        nodes[0].stopping = True
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, on_signal)
+    try:
+        try:
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        except (RuntimeError, ValueError) as error:
+            raise InputError(f"its ROS arguments cannot be used: {str(error).split(', at ')[0]}") from None
+        nodes.append(make())
+        nodes[0].work()
+    except InputError as error:
+        print(f"{name}: error: {error}", file=sys.stderr, flush=True)
+        sys.exit(BAD_INPUT)
+    finally:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_IGN)
+        for node in nodes:
+            node.stopping = True
+            node.finish()
+            time.sleep(LINGER)
+            node.destroy_node()
+        rclpy.try_shutdown()

@@ -1,0 +1,114 @@
+"""The planner node: from observations to a belief and a speed command, and answers for synthesis."""
+
+import itertools
+from array import array
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models import load_model
+from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.msg import Action, Belief, Observation
+from axpomcp_ros.nodes.adapter import Adapter, run
+from axpomcp_ros.nodes.messages import LATCHED, RECENT
+from axpomcp_ros.planning.planner import Planner
+from axpomcp_ros.planning.policy import LocalPolicy
+from axpomcp_ros.planning.settings import Settings
+from axpomcp_ros.robot.pilot import Pilot
+from axpomcp_ros.shield.decision import load_shield
+from axpomcp_ros.srv import QueryPolicy
+from axpomcp_ros.traces.csv_trace import append_to
+
+REPEAT = 0.2  # seconds
+MAX_HISTORIES = 10_000
+MAX_NUMBERS = 2_000_000  # steps in a request, and features in its response
+
+
+class Parameters(Settings):
+    model: str
+    seed: Annotated[int, Field(ge=0)] = 0
+    mask_rules: str = ""  # a rule file or "none", to mask the search's root
+    trace: str = ""  # a CSV file to add the live decisions to
+
+
+class PlannerNode(Adapter):
+    def __init__(self) -> None:
+        super().__init__("planner")
+        settings = self.read(Parameters)
+        self.model = model = load_model(settings.model)
+        mask = load_shield(settings.mask_rules, model) if settings.mask_rules else None
+        # Queries have a planner and a thread of their own, and compiled search lets go of the GIL.
+        self.policy = LocalPolicy(Planner(model, settings))
+        self.create_service(QueryPolicy, "query_policy", self.on_query, callback_group=MutuallyExclusiveCallbackGroup())
+        if isinstance(model, Velocity):
+            trace = append_to(settings.trace, model) if settings.trace else None
+            self.pilot = Pilot(Planner(model, settings), seed=settings.seed, mask=mask, trace=trace)
+            self.beliefs = self.create_publisher(Belief, "belief", RECENT)
+            self.actions = self.create_publisher(Action, "action", RECENT)
+            self.create_subscription(Observation, "observation", self.on_observation, LATCHED)
+            # The live search runs in this timer's thread, so a hung search stops the repeats too.
+            self.create_timer(REPEAT, self.announce)
+        self.get_logger().info(f"Ready: {settings.search} search on {model.name} ({model.fingerprint}).")
+
+    def on_observation(self, message: Observation) -> None:
+        try:
+            self.pilot.on_history(
+                message.run, message.first_step, np.asarray(message.speeds), np.asarray(message.observations)
+            )
+        except InputError as error:
+            self.get_logger().error(f"No decision, since the observation message is invalid: {error}")
+        self.announce()
+        if self.pilot.plan and self.pilot.plan.belief.surprised:
+            self.get_logger().warning("An observation was impossible under the model; the belief restarted from it.")
+
+    def announce(self) -> None:
+        if self.pilot.plan is None:
+            return
+        run, belief, decision, _ = self.pilot.plan
+        model = self.pilot.model
+        common = {"stamp": self.get_clock().now().to_msg(), "run": run, "step": belief.step, "model": model.fingerprint}
+        self.beliefs.publish(Belief(**common, features=array("d", model.features(belief)), surprised=belief.surprised))
+        self.actions.publish(
+            Action(
+                **common,
+                speed=decision.action,
+                mps=model.mps[decision.action],
+                q=array("d", decision.q),
+                visits=array("I", decision.visits),
+            )
+        )
+
+    async def on_query(self, request: Any, response: Any) -> Any:
+        response.model = self.model.fingerprint
+        response.message = self.refusal(request)
+        if not response.message:
+            await self.in_background(lambda: self.answer(request, response))
+        return response
+
+    def refusal(self, request: Any) -> str:
+        model, count = self.model, len(request.lengths)
+        if request.model not in ("", model.fingerprint):
+            return f"the planner has another model: {model.name} ({model.fingerprint}), not {request.model[:40]}"
+        if count > MAX_HISTORIES or max(len(request.actions), count * len(model.feature_names)) > MAX_NUMBERS:
+            return f"a request holds at most {MAX_HISTORIES:,} histories, and {MAX_NUMBERS:,} steps or features"
+        if len(request.seeds) != count or not sum(request.lengths) == len(request.actions) == len(request.observations):
+            return "a request needs a seed for each history, and an action and an observation for each step"
+        return ""
+
+    def answer(self, request: Any, response: Any) -> None:
+        steps = zip(request.actions, request.observations, strict=True)
+        for length, seed in zip(request.lengths, request.seeds, strict=True):
+            if self.stopping:
+                return
+            (answer,) = self.policy.query([list(itertools.islice(steps, length))], [seed])
+            response.statuses.append(answer.status)
+            response.actions.append(answer.action)
+            response.features.frombytes(answer.features.tobytes())
+        response.success = True
+
+
+def main() -> None:
+    run("planner", PlannerNode)

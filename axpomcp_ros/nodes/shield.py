@@ -1,0 +1,148 @@
+"""The shield node: caps the velocity commands on their way to the motors."""
+
+import time
+from typing import Any
+
+from pydantic import model_validator
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.schema import Probability
+from axpomcp_ros.models.loading import load_velocity
+from axpomcp_ros.msg import Action, Belief, Progress, Verdict
+from axpomcp_ros.nodes import messages
+from axpomcp_ros.nodes.adapter import Adapter, run
+from axpomcp_ros.nodes.diagnostics import Diagnostics
+from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist, from_twist, seconds
+from axpomcp_ros.shield.decision import load_shield
+from axpomcp_ros.shield.gate import ZERO, Command, Gate
+from axpomcp_ros.shield.timing import Limits, Now
+from axpomcp_ros.srv import LoadRules
+
+REPEAT = 0.2  # seconds between verdicts when nothing changes
+
+
+class Parameters(Limits):
+    model: str
+    rules: str = ""
+    max_risk: Probability | None = None
+    enable_stamped_cmd_vel: bool = messages.STAMPED_BY_DEFAULT
+    shadow: bool = False
+    accept_uncalibrated: bool = False
+
+    @model_validator(mode="after")
+    def _explicit(self) -> "Parameters":
+        if not self.rules:
+            raise InputError("rules is missing; give a rule file, or 'none' to run with max_risk alone")
+        return self
+
+
+class ShieldNode(Adapter):
+    def __init__(self) -> None:
+        super().__init__("shield")
+        self.settings = settings = self.read(Parameters)
+        self.model = load_velocity(settings.model)
+        shield = load_shield(settings.rules, self.model, max_risk=settings.max_risk)
+        self.gate = Gate(shield, settings, shadow=settings.shadow, accept_uncalibrated=settings.accept_uncalibrated)
+        self.stamped = settings.enable_stamped_cmd_vel
+        self.last = messages.command_type(self.stamped)()  # the newest command, for its header
+        self.has_spoken = False
+        self.reported, self.reported_at = self.gate.verdict, 0.0
+        self.ros_clock = self.get_clock()
+
+        self.output = self.create_publisher(type(self.last), "cmd_vel_out", LATEST)
+        self.verdicts = self.create_publisher(Verdict, "verdict", RECENT)
+        # Evidence is subscribed to first, so that it is taken before a command that arrives with it.
+        self.create_subscription(Progress, "progress", self.on_progress, RECENT)
+        self.create_subscription(Belief, "belief", self.on_belief, RECENT)
+        self.create_subscription(Action, "action", self.on_action, RECENT)
+        commands = self.create_subscription(type(self.last), "cmd_vel_in", self.on_command, LATEST)
+        if commands.topic_name == self.output.topic_name:
+            raise InputError(f"cmd_vel_in and cmd_vel_out are both {commands.topic_name}; remap them apart")
+        self.create_service(LoadRules, "load_rules", self.on_load_rules)
+        self.diagnostics = Diagnostics(self, commands, self.output, shadow=settings.shadow)
+        self.get_logger().info(" ".join(shield.sentences()) or "No rules, and max_risk is 1: nothing is overridden.")
+
+    def now(self) -> Now:
+        return Now(self.ros_clock.now().nanoseconds * 1e-9, time.monotonic())
+
+    def on_command(self, message: Any) -> None:
+        now, command = self.now(), from_twist(message)
+        stamp = seconds(message.header.stamp) if self.stamped else 0  # teleoperation often leaves it at 0
+        limited = self.gate.limit(command, now, stamp or None)
+        self.last, self.has_spoken = message, True
+        if limited is ZERO:
+            self.send(ZERO)
+        else:
+            self.output.publish(message if limited is command else fill_twist(message, limited))
+        self.report(now)
+
+    def on_progress(self, m: Progress) -> None:
+        self.gate.on_progress(m.run, m.step, m.remaining, seconds(m.stamp), now := self.now())
+        self.react(now)
+
+    def on_belief(self, m: Belief) -> None:
+        self.gate.on_belief(m.run, m.step, m.model, m.features, seconds(m.stamp), now := self.now())
+        self.react(now)
+
+    def on_action(self, m: Action) -> None:
+        self.gate.on_action(m.run, m.step, m.model, m.speed, seconds(m.stamp), now := self.now())
+        self.react(now)
+
+    def tick(self) -> None:
+        if not self.has_spoken and self.output.get_subscription_count():
+            self.send(ZERO)  # a base with no timeout may still hold a killed shield's last command
+        self.react(now := self.now())
+        self.diagnostics.update(self.reported, self.gate.cap, now.steady)
+
+    def on_load_rules(self, request: Any, response: Any) -> Any:
+        try:
+            shield = load_shield(request.path, self.model, max_risk=self.settings.max_risk)
+            self.gate.permits.replace_shield(shield)
+            response.success, response.message = True, "the rules are in force"
+        except InputError as error:
+            response.message = f"the old rules stay: {error}"
+        response.sentences = self.gate.permits.shield.sentences()
+        self.get_logger().info(f"load_rules: {response.message}")
+        self.react(self.now())
+        return response
+
+    def react(self, now: Now) -> None:
+        if (command := self.gate.tick(now)) is not None:
+            self.send(command)
+        self.report(now)
+
+    def send(self, command: Command) -> None:
+        # A lowered command keeps its stamp, so the base still times out on time. A stop must not look stale.
+        if self.stamped and command is ZERO:
+            self.last.header.stamp = self.ros_clock.now().to_msg()
+        self.output.publish(fill_twist(self.last, command))
+        self.has_spoken = True
+
+    def report(self, now: Now) -> None:
+        verdict = self.gate.verdict
+        if verdict == self.reported and now.steady - self.reported_at < REPEAT:
+            return
+        self.reported, self.reported_at = verdict, now.steady
+        cause, reason = verdict.objection or ("permitted", "the requested speed is permitted")
+        self.verdicts.publish(
+            Verdict(
+                stamp=messages.to_stamp(now.ros),
+                run=verdict.run,
+                step=verdict.step,
+                requested=verdict.requested,
+                permitted=verdict.permitted,
+                driven=verdict.driven,
+                cap=self.gate.cap,
+                cause=cause,
+                reason=f"SHADOW MODE, NOT PROTECTING: {reason}" if self.gate.shadow else reason,
+                shadow=self.gate.shadow,
+            )
+        )
+
+    def finish(self) -> None:
+        self.send(ZERO)
+        self.output.wait_for_all_acked(messages.LAST_WORD)
+
+
+def main() -> None:
+    run("shield", ShieldNode)

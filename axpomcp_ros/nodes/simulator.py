@@ -1,0 +1,145 @@
+"""The simulated robot: a route follower and a base, with the shield between them. It owns /clock."""
+
+import sys
+import time
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from rosgraph_msgs.msg import Clock
+
+from axpomcp_ros.files.schema import Positive, Schema
+from axpomcp_ros.models.loading import load_velocity
+from axpomcp_ros.models.route import Route
+from axpomcp_ros.msg import Observation, Progress, RunSummary, Verdict
+from axpomcp_ros.nodes import messages
+from axpomcp_ros.nodes.adapter import Adapter, run
+from axpomcp_ros.nodes.messages import LATCHED, LATEST, RECENT, fill_twist, from_twist, to_observation, to_stamp
+from axpomcp_ros.robot.simulator import SimulatedRobot
+from axpomcp_ros.shield.gate import ZERO, Command
+
+ANSWER_TIMEOUT = 0.25  # seconds for a command to come back through the shield
+
+
+class Parameters(Schema):
+    model: str
+    seed: Annotated[int, Field(ge=0)] = 0
+    runs: Annotated[int, Field(ge=0)] = 1  # 0 drives on for ever
+    real_time_factor: Positive = 1.0  # above 1, the robot waits for each step's verdict
+    period: Annotated[float, Field(ge=0.001, le=0.25)] = 0.1  # simulated seconds between commands
+    verdict_timeout: Positive = 5.0
+    start_timeout: Positive = 60.0  # for the first verdict, since the planner may be compiling
+    enable_stamped_cmd_vel: bool = messages.STAMPED_BY_DEFAULT
+
+
+class SimulatorNode(Adapter):
+    def __init__(self) -> None:
+        super().__init__("simulator")
+        self.settings = self.read(Parameters)
+        self.model = load_velocity(self.settings.model)
+        self.route = Route(self.model)
+        self.lockstep = self.settings.real_time_factor > 1
+        self.time, self.due = 1.0, time.monotonic()  # simulated, and when the next period may begin
+        self.motor: Command = ZERO  # held until the next command, as by a base with no timeout
+        self.answered = False
+        self.verdict = Verdict()
+        self.request = messages.command_type(self.settings.enable_stamped_cmd_vel)()
+
+        self.ticks = self.create_publisher(Clock, "/clock", LATEST)
+        self.commands = self.create_publisher(type(self.request), "cmd_vel_in", LATEST)
+        self.observations = self.create_publisher(Observation, "observation", LATCHED)
+        self.progress = self.create_publisher(Progress, "progress", RECENT)
+        self.summaries = self.create_publisher(RunSummary, "run_summary", RECENT)
+        self.create_subscription(type(self.request), "cmd_vel_out", self.on_motor, LATEST)
+        self.create_subscription(Verdict, "verdict", self.on_verdict, RECENT)
+
+    def on_motor(self, message: Any) -> None:
+        self.motor, self.answered = from_twist(message), True
+
+    def on_verdict(self, message: Verdict) -> None:
+        self.verdict = message
+
+    def work(self) -> None:
+        number = late = 0
+        while not self.stopping and (number < self.settings.runs or not self.settings.runs):
+            self.robot = SimulatedRobot(self.model, self.route, np.random.default_rng([self.settings.seed, number]))
+            late += self.drive(first=number == 0)
+            number += 1
+        self.send(ZERO)
+        self.summaries.wait_for_all_acked(messages.LAST_WORD)
+        if late:
+            self.get_logger().error(f"{late} steps had no decision in time, so these results flatter the planner.")
+            sys.exit(1)
+
+    def drive(self, *, first: bool) -> int:
+        """One run. Gives the number of steps whose decision was late."""
+        robot, late, entered = self.robot, 0, True
+        decided = False
+        while not robot.finished:
+            if self.stopping:
+                return 0
+            if entered:
+                self.observations.publish(to_observation(robot.run, to_stamp(self.time)))
+                starting = first and robot.run.step == 0
+                if self.lockstep or starting:
+                    self.stand_until_decided(self.settings.start_timeout if starting else self.settings.verdict_timeout)
+                decided = False
+            self.advance(self.settings.period)
+            self.send(robot.follow())
+            self.due = max(self.due + self.settings.period / self.settings.real_time_factor, time.monotonic())
+            self.spin_until(lambda: False, self.due - time.monotonic())
+            decided |= self.decided()
+            entered = robot.move(self.motor, self.settings.period)
+            late += entered and not decided
+        self.observations.publish(to_observation(robot.run, to_stamp(self.time)))
+        self.summarise(late)
+        return late
+
+    def decided(self) -> bool:
+        verdict, run = self.verdict, self.robot.run
+        return bool((verdict.run, verdict.step) == (run.id, run.step) and verdict.requested != Verdict.NO_REQUEST)
+
+    def stand_until_decided(self, timeout: float) -> None:
+        """Meanwhile the clock runs at real time, so that the other nodes' timers work as on a robot."""
+        self.send(ZERO)
+        end, pause = time.monotonic() + timeout, 0.001
+        while not (self.decided() or self.stopping or time.monotonic() > end):
+            self.advance(pause)
+            pause = 0.02
+            self.spin_until(self.decided, pause)
+
+    def advance(self, seconds: float) -> None:
+        self.time += seconds
+        stamp, run = to_stamp(self.time), self.robot.run
+        self.ticks.publish(Clock(clock=stamp))
+        self.progress.publish(Progress(stamp=stamp, run=run.id, step=run.step, remaining=self.robot.remaining))
+
+    def send(self, command: Command) -> None:
+        if self.settings.enable_stamped_cmd_vel:
+            self.request.header.stamp = to_stamp(self.time)
+        self.answered = False
+        self.commands.publish(fill_twist(self.request, command))
+        if self.lockstep:
+            self.spin_until(lambda: self.answered, ANSWER_TIMEOUT)
+
+    def summarise(self, late: int) -> None:
+        robot = self.robot
+        self.summaries.publish(
+            RunSummary(
+                run=robot.run.id,
+                expected_return=robot.expected_return,
+                expected_collisions=robot.expected_collisions,
+                collisions=robot.collisions,
+                seconds=robot.seconds,
+                speeds=robot.run.speeds,
+                late_steps=late,
+            )
+        )
+        self.get_logger().info(
+            f"Finished in {robot.seconds:.0f} s: expected return {robot.expected_return:.2f}, "
+            f"{robot.collisions} collisions ({robot.expected_collisions:.2f} expected)."
+        )
+
+
+def main() -> None:
+    run("simulator", SimulatorNode)

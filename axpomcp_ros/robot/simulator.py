@@ -1,0 +1,88 @@
+"""A simulated robot on a route with hidden difficulties. It moves only as it is commanded."""
+
+import math
+
+import numpy as np
+
+from axpomcp_ros.models.model import draw
+from axpomcp_ros.models.route import Pose, Route
+from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.robot.run import Run
+from axpomcp_ros.shield.gate import Command
+
+LOOKAHEAD = 0.3  # m
+TURN_RATE = 1.5  # rad/s
+
+
+def draw_difficulties(model: Velocity, rng: np.random.Generator) -> list[int]:
+    """One for each segment, from the prior and its links."""
+    memory: dict[int, int] = {}
+    difficulties = []
+    for entry in model.entries:
+        row = memory[entry.first] if entry.previous >= 0 else 0
+        difficulties.append(draw(entry.chance[row], rng))
+        memory[entry.first] = int(entry.carry[row, difficulties[-1]])
+    return difficulties
+
+
+class SimulatedRobot:
+    """One run. Its `run` holds observations drawn from the model's tables.
+
+    A step driven at several speeds counts each by its share of the distance.
+    """
+
+    def __init__(self, model: Velocity, route: Route, rng: np.random.Generator) -> None:
+        self.model, self.route, self._rng = model, route, rng
+        self.difficulties = draw_difficulties(model, rng)
+        self.run, self.pose, self.position = Run(), route.pose_at(0), 0.0
+        self.seconds = self.expected_return = self.expected_collisions = 0.0
+        self.collisions = 0
+        self._belief = model.initial()
+        self._metres = np.zeros(len(model.actions))  # at each level, in this step
+
+    @property
+    def finished(self) -> bool:
+        return self.run.step == self.model.steps
+
+    @property
+    def remaining(self) -> float:
+        return self.route.edges[self.run.step + 1] - self.position
+
+    def follow(self) -> Command:
+        """What a path follower would ask for: top speed towards a point ahead, or a turn on the spot."""
+        target = self.route.pose_at(self.position + LOOKAHEAD)
+        dx, dy = target.x - self.pose.x, target.y - self.pose.y
+        error = math.remainder(math.atan2(dy, dx) - self.pose.yaw, math.tau)
+        if abs(error) > 0.6:
+            return 0.0, 0.0, 0.0, 0.0, 0.0, math.copysign(TURN_RATE, error)
+        speed = self.model.mps[-1]
+        return speed, 0.0, 0.0, 0.0, 0.0, 2 * speed * math.sin(error) / max(math.hypot(dx, dy), LOOKAHEAD)
+
+    def move(self, command: Command, seconds: float) -> bool:
+        """Drives for `seconds`, or to the end of the step if that comes first. Gives whether it did."""
+        x, y, *_, turn = command
+        speed, end = math.hypot(x, y), self.route.edges[self.run.step + 1]
+        seconds = min(seconds, (self.remaining + 1e-6) / speed) if speed else seconds
+        half = Pose(0, 0, turn * seconds / 2)
+        self.pose = self.pose.then(half).then(Pose(x * seconds, y * seconds, 0)).then(half)
+        self.seconds += seconds
+        if speed:
+            reached = self.route.nearest(self.pose, self.position, self.position + speed * seconds + 2 * LOOKAHEAD)[0]
+            self._metres[self.model.level_of(speed)] += speed * seconds
+            self.position = min(reached, end)
+        if self.position < end - 1e-9:
+            return False
+        self.position = end
+        self._finish_step()
+        return True
+
+    def _finish_step(self) -> None:
+        model, belief, shares = self.model, self._belief, self._metres / self._metres.sum()
+        difficulty, level = self.difficulties[model.segment_of[belief.step]], int(np.flatnonzero(shares)[-1])
+        earned = sum(share * model.reward(belief, speed) for speed, share in enumerate(shares))
+        self.expected_return += float(model.discount**belief.step * earned)
+        self.expected_collisions += float(sum(share * model.risk(belief, speed) for speed, share in enumerate(shares)))
+        self.collisions += int(self._rng.random() < shares @ model.collision[:, difficulty])
+        observation = draw(model.sensor[level, difficulty], self._rng)
+        self.run.finish_step(level, observation)
+        self._belief, self._metres = model.update(belief, level, observation), 0 * self._metres

@@ -1,0 +1,125 @@
+"""A rule's syntax tree. It has no negation: the parser turns `not` into the opposite comparisons."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+Values = Mapping[str, Any]  # a number for each variable, or arrays that broadcast against the beliefs
+T = TypeVar("T")
+
+
+class Variable(str):
+    """A word of a sentence that stands for a value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """constant + the sum of variable * coefficient > 0, or >= 0 unless `strict`.
+
+    The constant and each coefficient are linear in the features: their weights, and then an offset.
+    """
+
+    constant: np.ndarray
+    coefficients: dict[str, np.ndarray]
+    strict: bool
+    words: tuple[str, ...]
+
+    def margin(self, features: np.ndarray, values: Values) -> np.ndarray:
+        total = linear(self.constant, features)
+        with np.errstate(invalid="ignore", over="ignore"):
+            for variable, row in self.coefficients.items():
+                coefficient = linear(row, features)
+                total = total + np.where(coefficient == 0, 0, coefficient * values[variable])  # 0 * inf is 0
+        return total
+
+    def holds(self, features: np.ndarray, values: Values) -> np.ndarray:
+        margin = self.margin(features, values)
+        return margin > 0 if self.strict else margin >= 0
+
+    def with_values(self, values: Values) -> np.ndarray | bool:
+        """Its weights and offset over the features alone, or its truth where they do not matter."""
+        rows = self.coefficients
+        if infinite := [np.sign(values[name]) * row for name, row in rows.items() if np.isinf(values[name])]:
+            row = np.sum(infinite, axis=0)  # these outweigh the rest, and no feature is negative
+            return row if row.min() < 0 < row.max() else bool(row.max() > 0)
+        row = self.constant + sum(values[variable] * rows[variable] for variable in rows)
+        return row if row[:-1].any() else bool(row[-1] > 0 if self.strict else row[-1] >= 0)
+
+
+@dataclass(frozen=True)
+class Junction:
+    conjunctive: bool  # `and` rather than `or`
+    parts: tuple["Formula", ...]
+
+
+Formula = Comparison | Junction
+
+
+def linear(row: np.ndarray, features: np.ndarray) -> np.ndarray:
+    return features @ row[:-1] + row[-1]
+
+
+def fold(
+    formula: Formula,
+    comparison: Callable[[Comparison], T],
+    all_of: Callable[[list[T]], T],
+    any_of: Callable[[list[T]], T],
+) -> T:
+    """Every reading of a formula is a fold: its truth, its z3 form, its sentence."""
+    if isinstance(formula, Comparison):
+        return comparison(formula)
+    parts = [fold(part, comparison, all_of, any_of) for part in formula.parts]
+    return all_of(parts) if formula.conjunctive else any_of(parts)
+
+
+def combine(formula: Formula, truth: Callable[[Comparison], Any]) -> np.ndarray:
+    """The formula's truth from its comparisons', over arrays."""
+    return fold(formula, truth, lambda parts: reduce(np.bitwise_and, parts), lambda parts: reduce(np.bitwise_or, parts))
+
+
+def holds(formula: Formula, features: np.ndarray, values: Values) -> np.ndarray:
+    """For one belief's features, or for rows of them."""
+    return combine(formula, lambda comparison: comparison.holds(features, values))
+
+
+def comparisons(formula: Formula) -> list[Comparison]:
+    if isinstance(formula, Comparison):
+        return [formula]
+    return [comparison for part in formula.parts for comparison in comparisons(part)]
+
+
+def variables(formula: Formula) -> set[str]:
+    return {variable for comparison in comparisons(formula) for variable in comparison.coefficients}
+
+
+def simplified(formula: Formula, comparison: Callable[[Comparison], Any], join: Callable[[bool, list], Any]) -> Any:
+    """A fold in which comparisons may be True or False, and then drop out. `join` is told whether it is `and`."""
+
+    def junction(conjunctive: bool, parts: list) -> Any:
+        if any(part is (not conjunctive) for part in parts):
+            return not conjunctive
+        rest = [part for part in parts if part is not conjunctive]
+        return conjunctive if not rest else rest[0] if len(rest) == 1 else join(conjunctive, rest)
+
+    return fold(formula, comparison, lambda parts: junction(True, parts), lambda parts: junction(False, parts))
+
+
+def in_words(formula: Formula, values: Values) -> str | bool:
+    """The condition as a clause, or True or False if the values leave no condition."""
+
+    def clause(comparison: Comparison) -> Any:
+        if isinstance(truth := comparison.with_values(values), bool):
+            return truth
+        words = [f"{values[word]:.4g}" if isinstance(word, Variable) else word for word in comparison.words]
+        return " ".join(words).replace("( ", "(").replace(" )", ")"), False
+
+    def join(conjunctive: bool, parts: list) -> Any:
+        return (" and " if conjunctive else " or ").join(
+            f"({text})" if nested else text for text, nested in parts
+        ), True
+
+    result = simplified(formula, clause, join)
+    return result if isinstance(result, bool) else result[0]

@@ -1,0 +1,112 @@
+"""A template has a formula for some of a model's actions. With a value for each variable, it is rules."""
+
+import math
+import re
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from axpomcp_ros.files.errors import InputError, located
+from axpomcp_ros.files.names import suggestion
+from axpomcp_ros.models import Model
+from axpomcp_ros.rules import formula
+from axpomcp_ros.rules.formula import Formula, Values
+from axpomcp_ros.rules.parser import parse
+
+MAX_VARIABLES = 64
+MAX_COMPARISONS = 500
+
+
+class Template:
+    """`rules` maps an action's name or index to its formula."""
+
+    def __init__(
+        self, model: Model, rules: Mapping[str, str], *, where: str | None = None, fallback: str | None = None
+    ) -> None:
+        self.model, self.where_text = model, where
+        self.texts: dict[int, str] = {}
+        self.formulas: dict[int, Formula] = {}
+        for name, text in rules.items():
+            with located(f"rules.{name}"):
+                action = model.action_index(name)
+                if action in self.texts:
+                    raise InputError(f"'{model.actions[action]}' has a rule already")
+                if model.ordered and action == 0:
+                    raise InputError("the slowest speed is always permitted, so it cannot have a rule")
+                self.texts[action], self.formulas[action] = text, parse(text, model)
+            if sum(len(formula.comparisons(each)) for each in self.formulas.values()) > MAX_COMPARISONS:
+                raise InputError(f"rules has more than the limit of {MAX_COMPARISONS} comparisons")
+        self.formulas = dict(sorted(self.formulas.items()))
+        used = {variable for each in self.formulas.values() for variable in formula.variables(each)}
+        if len(used) > MAX_VARIABLES:
+            raise InputError(f"rules has more than the limit of {MAX_VARIABLES} variables")
+        self.variables = tuple(sorted(used, key=lambda name: re.sub(r"\d+", lambda m: m[0].zfill(12), name)))
+        with located("where"):
+            self.where = parse(where, model, features=False) if where else None
+            if self.where:
+                self.require_variables(formula.variables(self.where))
+        with located("fallback"):
+            self.fallback = None if fallback is None else model.action_index(fallback)
+            if model.ordered and self.fallback:
+                raise InputError("for speeds it is always the slowest")
+            if self.fallback is None and len(self.formulas) == len(model.actions):
+                raise InputError("is needed, since every action has a rule")
+
+    def require_variables(self, names: Collection[str]) -> None:
+        for name in sorted(set(names) - set(self.variables)):
+            raise InputError(f"no rule uses '{name}'; {suggestion(name, self.variables)}")
+
+    def labels(self, action: int, taken: np.ndarray) -> np.ndarray:
+        """Which decisions the action's formula should accept: this level or faster, or else this action."""
+        return taken >= action if self.model.ordered else taken == action
+
+    def allows(self, values: Values) -> np.ndarray:
+        """Whether the values meet `where`, but for rounding."""
+        if self.where is None:
+            return np.array(True)
+        nothing = np.zeros(len(self.model.feature_names))
+
+        def met(comparison: formula.Comparison) -> np.ndarray:
+            return comparison.holds(nothing, values) | (
+                (not comparison.strict) & (comparison.margin(nothing, values) >= -1e-9)
+            )
+
+        return formula.combine(self.where, met)
+
+
+class Rules:
+    """`never` lists the actions that are forbidden outright, because no decision showed them."""
+
+    def __init__(self, template: Template, values: Mapping[str, float], never: Collection[int] = ()) -> None:
+        with located("values"):
+            template.require_variables(values)
+            for variable in template.variables:
+                if math.isnan(values.get(variable, math.nan)):
+                    raise InputError(f"{variable} has no value; write one, or run synthesize on this template")
+            if not template.allows(values):
+                raise InputError(f"they break the constraint '{template.where_text}'")
+        self.template, self.model = template, template.model
+        self.values, self.never = dict(values), frozenset(never)
+
+    def accepts(self, action: int, features: np.ndarray) -> np.ndarray:
+        """The truth of the action's formula alone, for one belief's features or rows of them."""
+        return formula.holds(self.template.formulas[action], features, self.values)
+
+    def permits(self, action: int, features: np.ndarray) -> bool:
+        if action in self.never:
+            return False
+        return action not in self.template.formulas or bool(self.accepts(action, features))
+
+    def condition(self, action: int) -> str | bool:
+        return action not in self.never and formula.in_words(self.template.formulas[action], self.values)
+
+    def sentences(self) -> list[str]:
+        return [self._sentence(action) for action in sorted(self.template.formulas.keys() | self.never)]
+
+    def _sentence(self, action: int) -> str:
+        name, condition = self.model.actions[action], self.condition(action)
+        if isinstance(condition, str):
+            return f"Permit {name} only if {condition}."
+        if action in self.never:
+            return f"Never permit {name}: no decision gave evidence for it."
+        return f"The rule puts no condition on {name}." if condition else f"Never permit {name}."

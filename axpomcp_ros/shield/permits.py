@@ -1,0 +1,161 @@
+"""Pairs beliefs and actions into permits, and says which level the freshest evidence supports."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.shield.decision import Objection, Shield
+from axpomcp_ros.shield.timing import Limits, Now
+
+NO_REQUEST = -1
+KEPT = 16  # steps remembered, for messages that come before their progress
+
+NO_PROGRESS = Objection("no_progress", "no progress has been received")
+STALE_PROGRESS = Objection("stale_progress", "progress is too old: the observer or its sensors have stopped")
+OFF_ROUTE = Objection("off_route", "the robot is not on its route")
+BAD_PROGRESS = Objection("invalid_progress", "progress names a step or a distance that the route does not have")
+NO_PERMIT = Objection("no_permit", "the planner has not sent a belief and an action for this step")
+EXPIRED = Objection("expired", "the permit is too old: the planner has stopped or hangs")
+FUTURE = Objection("future_stamp", "a stamp is from the future: the clocks disagree")
+WRONG_MODEL = Objection("wrong_model", "the planner has another model")
+BAD_BELIEF = Objection("invalid_belief", "the belief is not a distribution for this step")
+BAD_ACTION = Objection("invalid_action", "the action is not one of the model's speeds")
+
+
+class Standing(NamedTuple):
+    requested: int
+    level: int
+    objection: Objection | None
+
+
+class _Message(NamedTuple):
+    born: Now  # its stamp, and when it was first received
+    content: tuple  # (run, step, remaining), a belief's features, or (speed,)
+    fault: Objection | None
+
+
+class _Pair:
+    __slots__ = ("action", "belief", "standing")
+
+    def __init__(self) -> None:
+        self.belief: _Message | None = None
+        self.action: _Message | None = None
+        self.standing: Standing | None = None  # what the two give, while they are fresh
+
+
+class Permits:
+    def __init__(self, shield: Shield, limits: Limits) -> None:
+        assert isinstance(shield.model, Velocity)
+        self.shield, self.model, self.limits = shield, shield.model, limits
+        self._ends = np.cumsum(self.model.lengths).tolist()
+        self.forget()
+
+    def forget(self) -> None:
+        self.run, self.step = 0, -1
+        self.room = 0.0  # metres to the segment's end, at the newest progress
+        self._progress: _Message | None = None
+        self._pairs: dict[tuple[int, int], _Pair] = {}
+        self._bridge: tuple[_Pair, Now] | None = None
+
+    def replace_shield(self, shield: Shield) -> None:
+        self.shield, self._bridge = shield, None
+        for pair in self._pairs.values():
+            pair.standing = None
+
+    def on_progress(self, run: int, step: int, remaining: float, stamp: float, now: Now) -> bool:
+        """Whether it was news."""
+        model, fault = self.model, None
+        if step < 0:
+            fault = OFF_ROUTE
+        elif not (step < model.steps and 0 <= remaining <= model.lengths[step] * 1.001):
+            fault = BAD_PROGRESS
+        old = self._progress
+        self._progress = new = self._newer(old, (run, step, remaining), fault, stamp, now)
+        if new is old:
+            return False
+        if new.fault:
+            self.run, self.step, self._bridge = run, -1, None
+            return False
+        if (run, step) != (self.run, self.step):
+            follows = (run, step - 1) == (self.run, self.step) and self.step >= 0
+            pair = self._pairs.get((run, step - 1))
+            within = follows and model.segment_of[step] == model.segment_of[step - 1]
+            self._bridge = (pair, now) if pair and within else None
+        self.run, self.step = run, step
+        self.room = remaining + self._ends[model.starts[model.segment_of[step] + 1] - 1] - self._ends[step]
+        return True
+
+    def on_belief(self, run: int, step: int, model: str, features: Sequence[float], stamp: float, now: Now) -> None:
+        content, fault = tuple(features), None
+        if model != self.model.fingerprint:
+            fault = WRONG_MODEL
+        elif not (
+            0 <= step < self.model.steps
+            and len(content) == len(self.model.states) + 1
+            and min(content) >= 0
+            and abs(sum(content[:-1]) - 1) <= 1e-6
+            and math.isclose(content[-1], self.model.lengths[step])
+        ):
+            fault = BAD_BELIEF
+        pair = self._pair(run, step)
+        pair.belief, pair.standing = self._newer(pair.belief, content, fault, stamp, now), None
+
+    def on_action(self, run: int, step: int, model: str, speed: int, stamp: float, now: Now) -> None:
+        known = 0 <= speed < len(self.model.actions)
+        fault = WRONG_MODEL if model != self.model.fingerprint else None if known else BAD_ACTION
+        pair = self._pair(run, step)
+        pair.action, pair.standing = self._newer(pair.action, (speed,), fault, stamp, now), None
+
+    def standing(self, now: Now) -> Standing:
+        progress = self._progress
+        if progress is None or progress.fault:
+            return Standing(NO_REQUEST, 0, progress.fault if progress else NO_PROGRESS)
+        if now.since(progress.born) > self.limits.progress_timeout:
+            return Standing(NO_REQUEST, 0, STALE_PROGRESS)
+        pair = self._pairs.get((self.run, self.step))
+        standing = self._standing(pair, now)
+        if standing.objection is NO_PERMIT and self._bridge and now.since(self._bridge[1]) < self.limits.handover:
+            # Half of the next permit is already evidence against the last one.
+            level = self._standing(self._bridge[0], now).level
+            if pair and pair.action:
+                level = min(level, pair.action.content[0])
+            if pair and pair.belief:
+                level = self.shield.decide(np.array(pair.belief.content), level)[0]
+            return Standing(NO_REQUEST, level, Objection("handover", "waiting for this step's permit"))
+        return standing
+
+    def _standing(self, pair: _Pair | None, now: Now) -> Standing:
+        belief, action = (pair.belief, pair.action) if pair else (None, None)
+        if fault := (belief and belief.fault) or (action and action.fault):
+            return Standing(NO_REQUEST, 0, fault)
+        if not (pair and belief and action):
+            return Standing(NO_REQUEST, 0, NO_PERMIT)
+        if max(now.since(belief.born), now.since(action.born)) > self.limits.permit_timeout:
+            return Standing(NO_REQUEST, 0, EXPIRED)
+        if pair.standing is None:
+            pair.standing = Standing(
+                action.content[0], *self.shield.decide(np.array(belief.content), action.content[0])
+            )
+        return pair.standing
+
+    def _pair(self, run: int, step: int) -> _Pair:
+        if (run, step) not in self._pairs:
+            if len(self._pairs) >= KEPT:
+                del self._pairs[next(key for key in self._pairs if key != (self.run, self.step))]
+            self._pairs[run, step] = _Pair()
+        return self._pairs[run, step]
+
+    def _newer(self, old: _Message | None, content: tuple, fault: Objection | None, stamp: float, now: Now) -> _Message:
+        """The message to hold. A late one changes nothing, and a duplicate renews nothing."""
+        if not stamp <= now.ros + self.limits.clock_skew:
+            # Its stamp is not kept, or it would make every sound message look late.
+            return _Message(old.born if old else Now(-math.inf, -math.inf), content, FUTURE)
+        if old is None or stamp > old.born.ros:
+            return _Message(Now(stamp, now.steady), content, fault)
+        if stamp < old.born.ros or old.fault or (content == old.content and not fault):
+            return old
+        conflict = Objection("conflict", "two messages with one stamp disagree: is a node running twice?")
+        return _Message(old.born, content, fault or conflict)

@@ -1,0 +1,30 @@
+"""The shield's clocks and limits."""
+
+from typing import NamedTuple
+
+from axpomcp_ros.files.schema import NonNegative, Positive, Schema
+
+
+class Now(NamedTuple):
+    """Seconds on two clocks. ROS time may pause or jump; steady time does neither."""
+
+    ros: float
+    steady: float
+
+    def since(self, then: "Now") -> float:
+        """The larger of the two ages, so that neither clock can make evidence look fresh."""
+        return max(self.ros - then.ros, self.steady - then.steady)
+
+
+class Limits(Schema):
+    """Seconds and metres."""
+
+    permit_timeout: Positive = 1.0
+    progress_timeout: Positive = 0.5
+    command_timeout: Positive = 0.5
+    handover: NonNegative = 0.2  # how long a permit bridges to the next step's, within a segment
+    clock_skew: NonNegative = 0.05  # how far ahead a stamp may be before it is from the future
+    acceleration: Positive = 0.5  # of a rising cap, m/s^2
+    deceleration: Positive = 1.0  # that the base can be trusted to brake at, m/s^2
+    reaction_time: NonNegative = 0.1  # from a lower cap to braking, with the shield's own tick
+    position_error: NonNegative = 0.1  # of localisation along the route

@@ -1,0 +1,185 @@
+"""Closed-loop runs of a planner, with or without a shield."""
+
+import contextlib
+import io
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.text import PathLike, replacing
+from axpomcp_ros.models import Belief, Model
+from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.planning.exact import NoExactSolution, Optimum
+from axpomcp_ros.planning.planner import Decision, Planner
+from axpomcp_ros.planning.settings import Settings
+from axpomcp_ros.shield.decision import Objection, Shield
+from axpomcp_ros.traces import Decisions
+from axpomcp_ros.traces.csv_trace import TraceWriter
+
+MAX_RUNS = 10_000_000
+
+
+class Step(NamedTuple):
+    belief: Belief
+    decision: Decision
+    action: int  # the one executed
+    objection: Objection | None
+    observation: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Means are per run. Returns are expected under the exact belief, so they carry no noise of collisions."""
+
+    runs: int
+    decisions: int
+    expected_return: float
+    standard_error: float | None
+    regret: float | None
+    regret_standard_error: float | None
+    optimal_return: float | None
+    no_regret_because: str | None
+    expected_collisions: float | None
+    overrides: int
+    overrides_by_cause: dict[str, int]
+    actions: dict[str, int]
+    simulations_per_second: float  # on one core
+
+
+def drive(
+    planner: Planner, run: int, *, seed: int = 0, shield: Shield | None = None, mask: bool = False
+) -> Iterator[Step]:
+    """One run. With `mask`, the shield restricts the search at its root instead of overriding afterwards."""
+    model, rng = planner.model, np.random.default_rng([seed, run])
+    belief, first_seed = model.initial(), int(rng.integers(2**62))
+    while not belief.done and belief.step < model.run_length:
+        permitted = shield.permitted(model.features(belief)) if shield and mask else None
+        decision = planner.decide(belief, seed=first_seed + belief.step, permitted=permitted)
+        action, objection = decision.action, None
+        if shield:
+            action, objection = shield.decide(model.features(belief), action, decision.q)
+        observation = model.sample_observation(belief, action, rng)
+        yield Step(belief, decision, action, objection, observation)
+        belief = model.update(belief, action, observation)
+
+
+def record(planner: Planner, runs: int, *, seed: int = 0) -> Decisions:
+    """The decisions of ordinary, unshielded runs."""
+    rows = [
+        (planner.model.features(step.belief), step.action, run, step.belief.step)
+        for run in range(runs)
+        for step in drive(planner, run, seed=seed)
+    ]
+    return Decisions(*map(np.array, zip(*rows, strict=True)))
+
+
+def evaluate(
+    model: Model,
+    settings: Settings | None = None,
+    *,
+    shield: Shield | None = None,
+    mask: bool = False,
+    runs: int = 100,
+    seed: int = 0,
+    jobs: int | None = None,
+    trace: PathLike | None = None,
+    on_progress: Callable[[float], None] = lambda _: None,
+) -> Evaluation:
+    """The result does not depend on `jobs`. Left out, that and the back end follow `joblib.parallel_config`."""
+    if not 1 <= runs <= MAX_RUNS:
+        raise InputError(f"runs must be 1 to {MAX_RUNS:,}, but is {runs}")
+    study = _Study(model, settings or Settings(), shield, mask, seed, trace is not None)
+    Planner(model, settings)  # compiles once here, rather than once in each worker
+    size = min(200, math.ceil(runs / (20 * effective_n_jobs(jobs))))
+    batches = (delayed(study.batch)(range(first, min(first + size, runs))) for first in range(0, runs, size))
+
+    totals, counts, seconds = [], Counter[tuple[str, object]](), 0.0
+    with replacing(trace) if trace else contextlib.nullcontext() as file:
+        for batch in Parallel(jobs, return_as="generator")(batches):
+            totals.append(batch.totals)
+            counts, seconds = counts + batch.counts, seconds + batch.seconds
+            if file:
+                file.write(batch.trace)
+            on_progress(sum(map(len, totals)) / runs)
+
+    table = np.concatenate(totals)
+    returns, regrets, collisions = table.mean(axis=0).tolist()
+    errors = (table.std(axis=0, ddof=1) / math.sqrt(runs)).tolist() if runs > 1 else [None] * 3
+    optimum, because = _optimum(model)
+    causes = {str(name): count for (kind, name), count in sorted(counts.items(), key=str) if kind == "override"}
+    return Evaluation(
+        runs=runs,
+        decisions=sum(counts["action", action] for action in range(len(model.actions))),
+        expected_return=returns,
+        standard_error=errors[0],
+        regret=regrets if optimum else None,
+        regret_standard_error=errors[1] if optimum else None,
+        optimal_return=_optimal_return(optimum),
+        no_regret_because=because,
+        expected_collisions=collisions if model.ordered else None,
+        overrides=sum(causes.values()),
+        overrides_by_cause=causes,
+        actions={name: counts["action", action] for action, name in enumerate(model.actions)},
+        simulations_per_second=counts["simulations", None] / seconds,
+    )
+
+
+class _Batch(NamedTuple):
+    totals: np.ndarray  # [run, (return, regret, collisions)]
+    counts: Counter[tuple[str, object]]
+    seconds: float
+    trace: str
+
+
+@dataclass(frozen=True)
+class _Study:
+    model: Model
+    settings: Settings
+    shield: Shield | None
+    mask: bool
+    seed: int
+    traced: bool
+
+    def batch(self, runs: range) -> _Batch:
+        model, planner, optimum = self.model, Planner(self.model, self.settings), _optimum(self.model)[0]
+        text, counts, totals = io.StringIO(), Counter[tuple[str, object]](), []
+        writer = TraceWriter(text, model, shielded=self.shield is not None, header=runs.start == 0)
+        begun = time.perf_counter()
+        for run in runs:
+            earned = lost = collisions = 0.0
+            for belief, decision, action, objection, seen in drive(
+                planner, run, seed=self.seed, shield=self.shield, mask=self.mask
+            ):
+                weight = model.discount**belief.step
+                earned += weight * model.reward(belief, action)
+                lost += weight * optimum.loss(belief, action) if optimum else 0
+                collisions += model.risk(belief, action) if isinstance(model, Velocity) else 0
+                counts["action", action] += 1
+                counts["simulations", None] += decision.simulations
+                if objection:
+                    counts["override", objection.cause] += 1
+                if self.traced:
+                    writer.write(run, belief.step, model.features(belief), action, seen, decision.action)
+            totals.append((earned, lost, collisions))
+        return _Batch(np.array(totals), counts, time.perf_counter() - begun, text.getvalue())
+
+
+def _optimum(model: Model) -> tuple[Optimum | None, str | None]:
+    try:
+        return Optimum(model), None
+    except NoExactSolution as error:
+        return None, str(error)
+
+
+def _optimal_return(optimum: Optimum | None) -> float | None:
+    try:
+        return float(optimum.value()) if optimum else None
+    except NoExactSolution:
+        return None

@@ -1,0 +1,126 @@
+"""A problem as SMT-LIB text, which z3 reads far faster than it builds terms through Python.
+
+A variable is a chain of Booleans, one for each cut that matters. Only variables that share a comparison
+are also real numbers. No name from a user's file reaches the text.
+"""
+
+import itertools
+from collections import defaultdict
+from fractions import Fraction
+
+import numpy as np
+
+from axpomcp_ros.rules import formula
+from axpomcp_ros.rules.formula import Comparison, Formula, linear
+from axpomcp_ros.synthesis.narrowing import Box, bounds
+from axpomcp_ros.synthesis.problem import Problem
+
+REAL_LIMIT = 1e6  # of variables that share a comparison
+ROOM = 1e-9  # that their comparisons keep from the boundary when `roomy` holds, so that floats agree
+
+Sums = list[tuple[str, int]]  # Booleans and their weights
+
+
+def number(value: float | np.ndarray) -> str:
+    top, bottom = Fraction(repr(abs(float(value)))).as_integer_ratio()
+    return f"(/ {top} {bottom})" if value >= 0 else f"(- (/ {top} {bottom}))"
+
+
+def join(conjunctive: bool, parts: list[str]) -> str:
+    return f"({'and true' if conjunctive else 'or false'} {' '.join(parts)})"
+
+
+def at_most(sums: Sums, limit: int) -> str:
+    if not sums or limit < 0:
+        return "true" if limit >= 0 else "false"
+    return f"((_ pble {limit} {' '.join(str(weight) for _, weight in sums)}) {' '.join(name for name, _ in sums)})"
+
+
+class Encoding:
+    """The assignments within `boxes`. Beliefs that all of them treat alike are left out."""
+
+    def __init__(self, problem: Problem, boxes: list[Box]) -> None:
+        self.problem = problem
+        self.cuts: dict[str, list[int]] = {}  # those that have a Boolean
+        self.violated: Sums = []
+        self.accepted: Sums = []
+        self.settled = 0  # violations that no choice within the boxes avoids
+        self._used: dict[str, set[int]] = {variable: set() for variable in problem.variables}
+        self._hull = {v: (min(box[v][0] for box in boxes), max(box[v][1] for box in boxes)) for v in problem.variables}
+        self._hard = [join(False, [self.inside(box) for box in boxes])]
+        self._hard += [self._text(constraint, problem.nothing, 0, False) for constraint in problem.constraints]
+        names = self._soft_constraints(boxes)
+        for variable in problem.variables:
+            names += self._chain(variable)
+        lines = [f"(declare-const {name} Bool)" for name in ["roomy", *names]]
+        lines += [f"(declare-const {self.real(variable)} Real)" for variable in sorted(problem.coupled)]
+        self.text = "\n".join(lines + [f"(assert {each})" for each in self._hard])
+
+    def real(self, variable: str) -> str:
+        return f"r{self.problem.variables.index(variable)}"
+
+    def past(self, variable: str, cut: int) -> str:
+        self._used[variable].add(cut)
+        return f"c{self.problem.variables.index(variable)}_{cut}"
+
+    def inside(self, box: Box) -> str:
+        parts = [self.past(variable, first - 1) for variable, (first, _) in box.items() if first]
+        ladders = self.problem.ladders
+        parts += [f"(not {self.past(v, last)})" for v, (_, last) in box.items() if last < len(ladders[v].at)]
+        return join(True, parts)
+
+    def _soft_constraints(self, boxes: list[Box]) -> list[str]:
+        weights: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
+        for rule in self.problem.rules:
+            rows = np.arange(len(rule.features))
+            surely, maybe = bounds(self.problem, rule, self._hull, rows)[0]
+            rest = rows[surely != maybe]
+            everywhere, somewhere = np.ones(len(rest), bool), np.zeros(len(rest), bool)
+            for box in boxes:
+                here = bounds(self.problem, rule, box, rest)[0]
+                everywhere, somewhere = everywhere & here[0], somewhere | here[1]
+            surely[rest], maybe[rest] = everywhere, somewhere
+            self.settled += int(rule.unwanted[surely].sum() + rule.wanted[~maybe].sum())
+            for row in rows[surely != maybe].tolist():
+                weights[self._text(rule.formula, rule.features, row, True)] += (rule.wanted[row], rule.unwanted[row])
+        for i, (text, pair) in enumerate(weights.items()):
+            wanted, unwanted = pair.tolist()
+            self._hard.append(f"(= d{i} {text})")
+            self.accepted.append((f"d{i}", wanted + unwanted))
+            self.settled += min(wanted, unwanted)
+            if wanted != unwanted:
+                self.violated.append((f"(not d{i})" if wanted > unwanted else f"d{i}", abs(wanted - unwanted)))
+        return [name for name, _ in self.accepted]
+
+    def _text(self, each: Formula, features: np.ndarray, row: int, soft: bool) -> str:
+        def comparison(c: Comparison) -> str | bool:
+            if c in self.problem.spans:
+                variable, span = next(iter(c.coefficients)), self.problem.spans[c]
+                low, high, (first, last) = int(span.low[row]), int(span.high[row]), self._hull[variable]
+                if low > last or high < first or (low <= first and last <= high):
+                    return low <= first and last <= high
+                return self.past(variable, low - 1) if low > first else f"(not {self.past(variable, high)})"
+            if not c.coefficients:
+                return bool(c.holds(features[row], {}))
+            slopes = {variable: linear(weights, features[row]) for variable, weights in c.coefficients.items()}
+            terms = [f"(* {number(slope)} {self.real(variable)})" for variable, slope in slopes.items()]
+            total = f"(+ {number(linear(c.constant, features[row]))} {' '.join(terms)})"
+            if any(slopes.values()) and (soft or c.strict):
+                self._hard.append(f"(=> roomy (or (>= {total} {number(ROOM)}) (<= {total} {number(-ROOM)})))")
+            return f"({'>' if c.strict else '>='} {total} 0.0)"
+
+        result = formula.simplified(each, comparison, join)
+        return str(result).lower()
+
+    def _chain(self, variable: str) -> list[str]:
+        cuts = self.cuts[variable] = sorted(self._used[variable])
+        names = [self.past(variable, cut) for cut in cuts]
+        self._hard += [f"(=> {higher} {lower})" for lower, higher in itertools.pairwise(names)]
+        if variable in self.problem.coupled:
+            real, ladder = self.real(variable), self.problem.ladders[variable]
+            self._hard.append(f"(<= {number(-REAL_LIMIT)} {real} {number(REAL_LIMIT)})")
+            for name, cut in zip(names, cuts, strict=True):
+                self._hard.append(f"(= {name} ({'>' if ladder.open[cut] else '>='} {real} {number(ladder.at[cut])}))")
+                safe = f"(ite {name} (>= {real} {number(ladder.above[cut])}) (<= {real} {number(ladder.below[cut])}))"
+                self._hard.append(f"(=> roomy {safe})")
+        return names

@@ -1,0 +1,93 @@
+"""The questions put to a planner so far, within a budget, and the rules that fit its answers."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.text import PathLike
+from axpomcp_ros.models import History
+from axpomcp_ros.planning.policy import Policy
+from axpomcp_ros.rules import Template
+from axpomcp_ros.rules.rule_file import Query, Round
+from axpomcp_ros.synthesis.fit import Fit, fit
+from axpomcp_ros.synthesis.problem import distinct
+from axpomcp_ros.traces import Decisions
+
+MAX_BUDGET = 100_000
+STORED_NUMBERS = 20_000  # of queried beliefs in a rule file, for the report
+STORED_ROUNDS = 100
+
+
+class Inquiry:
+    def __init__(
+        self,
+        template: Template,
+        policy: Policy,
+        *,
+        budget: int,
+        seed: int = 0,
+        time_limit: float = math.inf,
+        on_fit: Callable[[Fit], None] = lambda _: None,
+    ) -> None:
+        if not 1 <= budget <= MAX_BUDGET:
+            raise InputError(f"budget must be 1 to {MAX_BUDGET:,} decisions, but is {budget}")
+        self.template, self.model, self.policy = template, template.model, policy
+        self.budget, self.on_fit = budget, on_fit
+        self.rng = np.random.default_rng(seed)
+        self.time_limit, self.deadline = time_limit, time.monotonic() + time_limit
+        self.fits: list[Fit] = []
+        self.source = self.stopped_because = ""
+        self._rows: list[tuple[np.ndarray, int, int]] = []
+
+    @property
+    def left(self) -> int:
+        return self.budget - len(self._rows)
+
+    @property
+    def decisions(self) -> Decisions:
+        features = np.array([row[0] for row in self._rows]).reshape(-1, len(self.model.feature_names))
+        actions, steps = (np.array([row[i] for row in self._rows], int) for i in (1, 2))
+        return Decisions(features, actions, np.zeros_like(steps), steps)
+
+    @property
+    def result(self) -> Fit:
+        return self.fits[-1]
+
+    def ask(self, histories: Sequence[History]) -> list[int]:
+        """The planner's action after each history, as far as the budget goes. Each one costs a decision."""
+        histories = histories[: self.left]
+        answers = self.policy.query(histories, self.rng.integers(2**63, size=len(histories)).tolist())
+        for history, answer in zip(histories, answers, strict=True):
+            if answer.action < 0:
+                raise InputError(f"the planner calls a reachable history {answer.status.name.lower()}")
+            self._rows.append((answer.features, answer.action, len(history)))
+        self._check_time()
+        return [answer.action for answer in answers]
+
+    def refit(self) -> Fit:
+        best = fit(self.template, self.decisions, time_limit=self.deadline - time.monotonic())
+        self._check_time()
+        self.fits.append(best)
+        self.on_fit(best)
+        return best
+
+    def save(self, path: PathLike) -> None:
+        decisions, count = self.decisions, len(self.model.actions)
+        features, rows = distinct(decisions.features)
+        answers = np.bincount(rows * count + decisions.actions, minlength=len(features) * count).reshape(-1, count)
+        kept = np.argsort(-answers.sum(axis=1), kind="stable")[: STORED_NUMBERS // (features.shape[1] + count)]
+        shown = self.fits[:: -math.ceil(len(self.fits) / STORED_ROUNDS)][::-1]
+        self.result.save(
+            path,
+            source=self.source,
+            stopped_because=self.stopped_because,
+            rounds=[Round(decisions=each.decisions, intervals=each.intervals) for each in shown],
+            queries=[Query(features=features[i].round(6).tolist(), answers=answers[i].tolist()) for i in kept],
+        )
+
+    def _check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise InputError(f"the time limit of {self.time_limit:g} s ran out after {len(self._rows)} decisions")

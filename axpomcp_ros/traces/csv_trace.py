@@ -1,0 +1,81 @@
+"""The trace format: run, step, p0..pn, action, observation, and then any other columns."""
+
+import csv
+import os
+from typing import IO
+
+import numpy as np
+
+from axpomcp_ros.files.csv_file import as_text, from_text, read_table
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.names import plain
+from axpomcp_ros.files.text import PathLike
+from axpomcp_ros.models import UNKNOWN, Model
+from axpomcp_ros.traces.decisions import Decisions, features_of
+
+
+class TraceWriter:
+    """A `shielded` trace also holds the planner's own choice, as `requested`."""
+
+    def __init__(self, file: IO[str], model: Model, *, shielded: bool, header: bool = True) -> None:
+        self._writer, self._model, self._shielded = csv.writer(file, lineterminator="\n"), model, shielded
+        if header:
+            self._writer.writerow(columns(model, shielded=shielded))
+
+    def write(self, run: int, step: int, features: np.ndarray, action: int, observation: int, requested: int) -> None:
+        model, values = self._model, features.tolist()
+        seen = "unknown" if observation == UNKNOWN else as_text(model.observations[observation])
+        row = [run, step, *values[: len(model.states)], as_text(model.actions[action]), seen]
+        self._writer.writerow(row + values[len(model.states) :] + [as_text(model.actions[requested])] * self._shielded)
+
+
+def append_to(path: PathLike, model: Model) -> TraceWriter:
+    """Adds to a shielded trace, so that a restart loses nothing. Each row goes to the file as it is written."""
+    try:
+        file = open(path, "a+", buffering=1, encoding="utf-8", errors="replace", newline="")  # noqa: SIM115
+        empty = not file.tell()
+        file.seek(0)
+        header = next(csv.reader([file.readline(1 << 16)]), [])
+    except (OSError, csv.Error) as error:
+        raise InputError(f"{path}: cannot be written: {getattr(error, 'strerror', error)}") from None
+    if not empty and header != columns(model, shielded=True):
+        raise InputError(f"{path}: exists, and is not a trace of {model.name} to add to")
+    with open(path, "rb") as raw:
+        raw.seek(0 if empty else -1, os.SEEK_END)
+        file.seek(0, os.SEEK_END)
+        file.write("" if raw.read() in (b"", b"\n") else "\n")
+    return TraceWriter(file, model, shielded=True, header=empty)
+
+
+def columns(model: Model, *, shielded: bool) -> list[str]:
+    return ["run", "step", *_probabilities(model), "action", "observation", *model.extras] + ["requested"] * shielded
+
+
+def read_csv_trace(path: PathLike, model: Model) -> Decisions:
+    extras = [plain(extra) for extra in model.extras]
+    # A route's lengths follow from the step, so that column is optional.
+    table = read_table(path, ["run", "step", *_probabilities(model), "action", *([] if model.ordered else extras)])
+    if f"p{len(model.states)}" in table.columns:
+        raise InputError(f"has more probabilities than the {len(model.states)} of {model.name}")
+    steps = np.array(table.convert("step", _whole))
+    features = features_of(
+        model,
+        np.column_stack([table.numbers(name) for name in _probabilities(model)]),
+        steps,
+        [table.numbers(name) for name in extras if name in table.columns],
+        [f"line {line}" for line in table.lines],
+    )
+    chosen = "requested" if "requested" in table.columns else "action"
+    actions = table.convert(chosen, lambda cell: model.action_index(from_text(cell)))
+    return Decisions(features, np.array(actions), np.array(table.convert("run", str), dtype=object), steps)
+
+
+def _probabilities(model: Model) -> list[str]:
+    return [f"p{i}" for i in range(len(model.states))]
+
+
+def _whole(cell: str) -> int:
+    whole, _, fraction = cell.replace(",", ".").partition(".")
+    if not (whole.isdecimal() and len(whole) < 10 and fraction in ("", "0", "00")):
+        raise InputError(f"'{cell[:40]}' is not a whole number of 0 or more")
+    return int(whole)
