@@ -30,13 +30,17 @@ class _Announcer(event.Listener):
 
 @functools.cache
 def compiled(dynamics: Dynamics) -> Callable[..., float]:
-    own = dynamics.step.__module__.startswith(__package__) and dynamics.seed is None
+    own = dynamics.seed is None
     search = kernel.build(dynamics)
     # Numba checks only the kernel's own file, so the cache is named after all that is inlined into it.
     sources = "".join(path.read_text() for path in sorted(Path(__file__).parent.glob("*.py")))
     search.__qualname__ = f"search_{digest(sources, dynamics.step.__module__, dynamics.step.__name__)}"
-    # A user's own functions may allocate, and may change without notice.
-    options = {"cache": own, "_nrt": not own, "boundscheck": False}
-    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "arcp"}, **options)(search)
+    # A user's own functions may allocate, and may change without notice, so they are not cached.
+    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "arcp"}, _nrt=not own)(search)
+    try:
+        if own:
+            dispatcher.enable_caching()
+    except RuntimeError:
+        log.warning("No folder is writable, so every start compiles. Set NUMBA_CACHE_DIR to one that is.")
     event.register("numba:compile", _Announcer(dispatcher))
     return dispatcher

@@ -120,7 +120,10 @@ class Simulated(Model):
         rewards = [self._outcomes(self._initial, action)[1] for action in range(len(self.actions))]
         dynamics = self._dynamics if tuned else self._dynamics._replace(baseline=None)
         scratch = self._initial.context[0].copy()
-        return World(dynamics, scratch, lambda b: (b.context, b.weights.cumsum()), float(np.ptp(rewards)) or 1.0)
+        # A return sums many noisy rewards, so it spreads more than any one of them.
+        steps = (self.discount ** np.arange(self.run_length)).sum() if tuned else 1
+        exploration = float(np.ptp(rewards) or 1) * steps**0.5
+        return World(dynamics, scratch, lambda belief: (belief.context, belief.weights.cumsum()), exploration)
 
 
 def _resampled(particles: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
