@@ -15,3 +15,12 @@ def located(place: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """For importing what only one of the package's extras installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"this needs {error.name}; in the project's folder, run: pip install '.[{extra}]'") from None

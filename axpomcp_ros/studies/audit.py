@@ -1,0 +1,128 @@
+"""All that `check` finds out about rules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.rules import Rules
+from axpomcp_ros.shield.decision import Shield
+from axpomcp_ros.synthesis import risk, scores
+from axpomcp_ros.synthesis.reachable import explore
+from axpomcp_ros.traces import Decisions
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Everything is by action name. The entries from `max_risk` on are for velocity models, and else empty."""
+
+    sentences: list[str]
+    decisions: int
+    f1: dict[str, float | None]
+    violations: int
+    unexpected: list[dict[str, Any]]
+    max_risk: float | None
+    worst_risk: dict[str, float | None]  # under the speed's formula alone; None if it never holds
+    worst_belief: dict[str, dict[str, float] | None]
+    worst_risk_shielded: dict[str, float | None]
+    rules_bind: dict[str, float]  # the share of beliefs in which the rules forbid the speed
+    max_risk_binds: dict[str, float]  # and in which they permit it, but max_risk does not
+    always_slowest_segments: list[int]
+    all_beliefs_tried: bool
+
+    def risk_rows(self) -> list[tuple[object, ...]]:
+        def percent(share: float | None, missing: str) -> str:
+            return missing if share is None else f"{share:.1%}"
+
+        heading = ("speed", "formula alone", "shielded", "rules bind", "max_risk binds", "worst belief")
+        rows: list[tuple[object, ...]] = [heading]
+        return rows + [
+            (
+                name,
+                percent(worst, "never"),
+                percent(self.worst_risk_shielded[name], "never"),
+                percent(self.rules_bind.get(name), "-"),
+                percent(self.max_risk_binds.get(name), "-"),
+                _in_words(self.worst_belief[name] or {}),
+            )
+            for name, worst in self.worst_risk.items()
+        ]
+
+    def risk_notes(self) -> list[str]:
+        slowest, own = next(iter(self.worst_risk.items()))
+        segments = ", ".join(map(str, self.always_slowest_segments[:100])) or "none"
+        more = len(self.always_slowest_segments) - 100
+        return [
+            f"Nothing bounds the slowest speed: at {slowest}, the risk is up to {own:.1%} a step.",
+            f"Shares are of the {'recorded decisions' if self.decisions else 'reachable beliefs, by frequency'}.",
+            f"Segments where no {'reachable' if self.all_beliefs_tried else 'sampled'} belief permits more than "
+            f"{slowest}: {segments}{f' and {more:,} more' * (more > 0)}.",
+        ]
+
+    def unexpected_rows(self, most: int) -> list[tuple[object, ...]]:
+        return [("run", "step", "action", "the rule", "distance", "belief")] + [
+            (
+                each["run"],
+                each["step"],
+                each["action"],
+                f"{'permits' if each['accepted'] else 'forbids'} {each['rule']}",
+                f"{each['distance']:.3f}",
+                _in_words(each["belief"]),
+            )
+            for each in self.unexpected[:most]
+        ]
+
+
+def audit(
+    rules: Rules, decisions: Decisions | None = None, on_progress: Callable[[float], None] = lambda _: None
+) -> Audit:
+    model, names = rules.model, rules.model.actions
+
+    def belief(features: Any) -> dict[str, float]:
+        named = list(zip(model.states + model.extras, map(float, features), strict=True))
+        return dict(named if len(named) <= 16 else sorted(named, key=lambda pair: -pair[1])[:16])
+
+    unexpected = [
+        {
+            "run": str(decisions.runs[each.decision]),
+            "step": int(decisions.steps[each.decision]),
+            "action": names[decisions.actions[each.decision]],
+            "rule": names[each.rule],
+            "accepted": each.accepted,
+            "distance": each.distance,
+            "belief": belief(decisions.features[each.decision]),
+        }
+        for decisions in filter(None, [decisions])
+        for each in scores.unexpected(rules, decisions, on_progress)
+    ]
+    alone, shielded, shares, slow, certain = {}, {}, {}, list[int](), True
+    if isinstance(model, Velocity):
+        alone = {name: risk.worst_case(model, rules, level) for level, name in enumerate(names)}
+        shielded = {name: risk.worst_case(model, rules, i, max_risk=model.max_risk) for i, name in enumerate(names)}
+        if decisions:
+            shares = risk.binding(model, rules, decisions.features, np.ones(len(decisions)))
+        else:
+            pool = explore(model, np.random.default_rng(0))
+            shares = risk.binding(model, rules, pool.features, pool.weights)
+        slow, certain = risk.slow_segments(Shield(model, rules))
+    return Audit(
+        sentences=rules.sentences(),
+        decisions=len(decisions or ()),
+        f1={names[a]: scores.f1(rules, a, decisions) if decisions else None for a in rules.template.formulas},
+        violations=len(unexpected),
+        unexpected=unexpected,
+        max_risk=model.max_risk if isinstance(model, Velocity) else None,
+        worst_risk={name: case.risk if case else None for name, case in alone.items()},
+        worst_belief={name: belief(case.features) if case else None for name, case in alone.items()},
+        worst_risk_shielded={name: case.risk if case else None for name, case in shielded.items()},
+        rules_bind={names[level]: share for level, (share, _) in shares.items()},
+        max_risk_binds={names[level]: share for level, (_, share) in shares.items()},
+        always_slowest_segments=slow,
+        all_beliefs_tried=certain,
+    )
+
+
+def _in_words(belief: dict[str, float]) -> str:
+    return ", ".join(f"{name} {round(value, 4):.3g}" for name, value in list(belief.items())[:6])
