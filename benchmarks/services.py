@@ -1,0 +1,67 @@
+"""The planner and synthesis through ROS."""
+
+import itertools
+import time
+
+import numpy as np
+from axpomcp_ros.msg import Action, Observation
+from axpomcp_ros.srv import LoadRules, QueryPolicy, SynthesizeRules
+from measuring import median_time, timed
+
+from axpomcp_ros.nodes.messages import LATCHED
+from axpomcp_ros.nodes.processes import Graph
+
+
+def batch(count, steps=5):
+    return {
+        "lengths": [steps] * count,
+        "actions": [0] * steps * count,
+        "observations": [1] * steps * count,
+        "seeds": range(count),
+    }
+
+
+def live_decisions():
+    for settings in ({}, {"search": "textbook", "simulations": 2**15}):
+        with Graph() as graph:
+            graph.start("planner", "robot", model="velocity", **settings)
+            actions, runs = graph.listen(Action, "action"), itertools.count(1)
+            observer = graph.node.create_publisher(Observation, "observation", LATCHED)
+            client = graph.node.create_client(QueryPolicy, "query_policy")
+
+            def delay(graph=graph, actions=actions, runs=runs, observer=observer):
+                graph.spin(0.005)
+                run, sent = next(runs), time.perf_counter()
+                observer.publish(Observation(run=run, speeds=[0] * 5, observations=[1] * 5))
+                graph.wait(lambda: actions and actions[-1].run == run, "a decision")
+                return (time.perf_counter() - sent) * 1e3
+
+            delay()
+            idle = np.percentile([delay() for _ in range(300)], [50, 99])
+            answer = client.call_async(QueryPolicy.Request(**batch(10_000)))
+            busy = np.percentile([delay() for _ in range(300)], [50, 99])
+            assert not answer.done()
+            figure = f"median {busy[0]:.2f} ms against {idle[0]:.2f} idle; 99th {busy[1]:.2f} against {idle[1]:.2f}"
+            yield f"A live decision during a batch of 10,000 queries, `{settings.get('search', 'tuned')}`", figure
+
+
+def calls():
+    with Graph() as graph:
+        graph.start("planner", "synthesis", model="velocity")
+        graph.start("synthesis", "synthesis", model="velocity", output_folder=graph.folder)
+        graph.start("shield", "robot", model="velocity", rules="none")
+        path = graph.call(SynthesizeRules, "synthesize_rules").path
+        yield (
+            "Default synthesis through the services, warm",
+            f"{median_time(lambda: graph.call(SynthesizeRules, 'synthesize_rules')):.2f} s",
+        )
+        for count in (1, 10_000, 10_001):
+            seconds, response = timed(lambda count=count: graph.call(QueryPolicy, "query_policy", **batch(count)))
+            yield (
+                f"`query_policy` with {count:,} histories",
+                f"{seconds * 1e3:,.0f} ms" + ", refused" * (not response.success),
+            )
+        yield "`load_rules`", f"{median_time(lambda: graph.call(LoadRules, 'load_rules', path=path)) * 1e3:.0f} ms"
+
+
+BENCHMARKS = [live_decisions, calls]

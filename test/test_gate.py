@@ -1,0 +1,150 @@
+import math
+
+import numpy as np
+import pytest
+from samples import segments, variant
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.planning.planner import Planner
+from axpomcp_ros.robot.pilot import Pilot
+from axpomcp_ros.rules import Rules, Template
+from axpomcp_ros.shield.decision import Shield
+from axpomcp_ros.shield.gate import ZERO, Gate
+from axpomcp_ros.shield.timing import Now
+
+SLOW, MEDIUM, FAST = 0.10, 0.18, 0.26
+
+
+class Robot:
+    """A healthy robot at 20 Hz, on a route of two segments of two steps, until told otherwise."""
+
+    def __init__(self, calibrated=True, **options):
+        self.model = variant(segments=segments(2, 2), calibrated=calibrated)
+        self.gate, self.time = Gate(Shield(self.model, None), **options), 100.0
+        self.step, self.remaining, self.belief = 0, 0.9, [1, 0, 0, 1]
+
+    @property
+    def now(self):
+        return Now(self.time, self.time)
+
+    def drive(self, seconds, *, planner=True, observer=True, command=(1.0, 0, 0, 0, 0, 0)):
+        speeds = []
+        for _ in range(round(seconds / 0.05)):
+            self.time += 0.05
+            if observer:
+                self.gate.on_progress(1, self.step, self.remaining, self.time, self.now)
+            if planner:
+                self.gate.on_action(1, self.step, self.model.fingerprint, 2, self.time, self.now)
+                self.gate.on_belief(1, self.step, self.model.fingerprint, self.belief, self.time, self.now)
+            self.sent = self.gate.limit(command, self.now)
+            speeds.append(round(math.hypot(*self.sent[:2]), 6))
+        return speeds
+
+    @property
+    def cause(self):
+        return self.gate.verdict.objection and self.gate.verdict.objection.cause
+
+
+@pytest.fixture
+def robot():
+    cruising = Robot()
+    assert cruising.drive(1)[-1] == FAST
+    return cruising
+
+
+def test_slowest_until_the_first_permit_then_a_ramp():
+    robot = Robot()
+    assert robot.drive(0.2, planner=False) == [SLOW] * 4
+    assert robot.drive(0.4) == pytest.approx([0.1, 0.125, 0.15, 0.175, 0.2, 0.225, 0.25, 0.26])
+
+
+def test_a_lower_cap_applies_at_once_even_between_commands(robot):
+    robot.gate.on_belief(1, 0, robot.model.fingerprint, [0.7, 0.3, 0, 1], robot.time + 0.01, robot.now)
+    assert robot.gate.tick(robot.now)[0] == pytest.approx(MEDIUM)
+    assert robot.cause == "max_risk"
+
+
+@pytest.mark.parametrize(("dead", "lasts", "cause"), [("planner", 1.0, "expired"), ("observer", 0.5, "stale_progress")])
+def test_a_dead_node_drops_to_the_slowest_speed(robot, dead, lasts, cause):
+    speeds = robot.drive(1.5, **{dead: False})
+    assert speeds.count(FAST) * 0.05 == pytest.approx(lasts, abs=0.051)
+    assert (speeds[-1], robot.cause) == (SLOW, cause)
+    assert robot.drive(1)[-1] == FAST
+
+
+def test_a_healthy_robot_does_not_dip_between_subsegments(robot):
+    robot.step = 1
+    assert robot.drive(0.15, planner=False) + robot.drive(0.2) == [FAST] * 7
+
+
+def test_the_handover_is_short_and_never_crosses_into_a_segment(robot):
+    robot.step = 1
+    assert robot.drive(0.3, planner=False)[-1] == SLOW
+    assert robot.drive(1)[-1] == FAST
+    robot.step = 2
+    assert robot.drive(0.05, planner=False) == [SLOW]
+
+
+def test_distance_since_the_last_progress_counts_against_the_segments_end(robot):
+    robot.step, robot.remaining = 1, 0.2
+    robot.drive(0.05)
+    speeds = robot.drive(0.45, observer=False)
+    margin = 0.1 + FAST * 0.1 + (FAST**2 - SLOW**2) / 2
+    assert speeds.count(FAST) == math.floor((0.2 - margin) / FAST / 0.05)
+    assert (speeds[-1], robot.cause) == (SLOW, "segment_end")
+
+
+def test_the_cap_is_planar_and_keeps_the_path(robot):
+    robot.drive(0.05, command=(-0.6, 0.8, 0, 0, 0, 2.0))
+    assert robot.sent == pytest.approx((-0.6 * FAST, 0.8 * FAST, 0, 0, 0, 2 * FAST))
+    for gentle in [(0, 0, 0, 0, 0, 3.0), (0.05, 0, 0, 0, 0, 0)]:
+        robot.drive(0.05, command=gentle)
+        assert robot.sent == gentle
+
+
+def test_a_stale_command_stops_the_robot_and_then_the_gate_goes_quiet(robot):
+    sent = [robot.gate.tick(Now(robot.time, robot.time + 0.1 * i)) for i in range(1, 12)]  # ROS time is paused
+    assert [each for each in sent if each] == [ZERO] * 3
+    assert (sent[3], sent[-1], robot.cause) == (None, None, "stale_command")
+
+
+def test_an_uncalibrated_model_permits_only_the_slowest_speed_unless_accepted():
+    robot = Robot(calibrated=False)
+    assert (max(robot.drive(1)), robot.cause) == (SLOW, "uncalibrated")
+    assert Robot(calibrated=False, accept_uncalibrated=True).drive(1)[-1] == FAST
+
+
+def test_shadow_mode_reports_but_does_not_cap():
+    robot = Robot(shadow=True)
+    robot.belief = [0, 0, 1, 1]
+    assert (robot.drive(0.1), robot.gate.verdict.permitted, robot.cause) == ([1, 1], 0, "max_risk")
+
+
+def test_new_rules_apply_to_the_permit_in_force(robot):
+    robot.gate.permits.replace_shield(Shield(robot.model, Rules(Template(robot.model, {"fast": "length > 5"}), {})))
+    assert robot.gate.tick(robot.now)[0] == pytest.approx(MEDIUM)
+
+
+def history(pilot, observations, *, run=1, first_step=0):
+    pilot.on_history(run, first_step, np.zeros(len(observations), int), np.array(observations, int))
+    return pilot.plan and pilot.plan.decision.action
+
+
+def test_a_restarted_planner_replays_the_bad_evidence():
+    model = variant(segments=segments(6), prior=[30, 1, 1])
+    assert [history(Pilot(Planner(model)), seen) for seen in ([], [1] * 5)] == [2, 0]
+
+
+def test_a_run_that_begins_inside_a_segment_stays_slowest_until_one_that_it_knows_all_about():
+    model = variant(segments=segments(3, 1, 1), prior=[30, 1, 1], links=[{"segments": [0, 2], "same": 0.95}])
+    pilot = Pilot(Planner(model))
+    assert [history(pilot, [-1] + [0] * more, first_step=1) for more in range(4)] == [0, 0, 2, 0]
+
+
+def test_a_late_history_is_ignored_and_a_senseless_one_withdraws_the_plan(velocity):
+    pilot = Pilot(Planner(velocity))
+    assert [history(pilot, [0] * count) for count in (6, 3, 6)] == [2, 2, 2]
+    with pytest.raises(InputError, match="observation 7"):
+        history(pilot, [0] * 6 + [7])
+    assert pilot.plan is None
+    assert history(pilot, [0] * 35) is None
