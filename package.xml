@@ -30,6 +30,7 @@
 
   <!-- Numba, z3, pydantic 2, Typer and joblib come from pip: see the README. -->
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>

@@ -9,6 +9,10 @@ from pathlib import Path
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 NO_DATA = "left out: the public data sets are not at ../shared/data"
+PEAK = """import atexit, sys
+from axpomcp_ros.cli.app import main
+atexit.register(lambda: print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10, file=sys.stderr))
+main()"""
 
 
 def timed(job):
@@ -26,6 +30,13 @@ def command(*words, cwd=None):
     """The JSON of an axpomcp command, run as its own process."""
     line = [sys.executable, "-m", "axpomcp_ros.cli.app", *map(str, words), "--json"]
     return json.loads(subprocess.run(line, check=True, stdout=subprocess.PIPE, cwd=cwd).stdout)
+
+
+def cost(line, folder):
+    """Seconds and peak megabytes of an axpomcp command."""
+    words = [sys.executable, "-c", PEAK, *line.split()]
+    seconds, done = timed(lambda: subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True))
+    return seconds, int(done.stderr.split()[-1])
 
 
 def megabytes(pid="self", field="VmRSS"):

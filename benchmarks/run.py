@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
-sys.path.append(str(Path(__file__).parents[1] / "test"))  # for the oracles and the samples
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/nodes")]  # for oracles and rigs
 
 FILES = ["planning", "synthesis", "shield", "services", "robot", "commands"]
 NEED_ROS = ["shield", "services"]

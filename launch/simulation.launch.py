@@ -3,11 +3,13 @@
 from launch.actions import SetEnvironmentVariable
 
 from axpomcp_ros.nodes import LOOPBACK_ONLY
-from axpomcp_ros.nodes.launching import config, describe, node
+from axpomcp_ros.nodes.launching import config, describe, flag, node
 
 ARGUMENTS = {
     "model": ("velocity", "A bundled model's name, or a model file"),
     "rules": (config("velocity_rules.yaml"), "A rule file for that model, or none for max_risk alone"),
+    "laser": ("false", "Run the whole chain: a ray-cast laser and the observer. The model needs a route"),
+    "map": ("", "A map in Nav2's format, for the laser to see"),
     "runs": ("", "Runs to drive; 0 drives on for ever (default 1)"),
     "seed": ("", "Seed of the hidden clutter (default 0)"),
     "real_time_factor": ("", "Above 1, the robot waits for each step's verdict (default 1)"),
@@ -22,7 +24,9 @@ def actions(arguments):
         *(SetEnvironmentVariable(name, value) for name, value in LOOPBACK_ONLY.items()),
         node("planner", arguments, ["model", "trace"]),
         node("shield", arguments, ["model", "rules"]),
-        node("simulator", arguments, ["model", "runs", "seed", "real_time_factor"], ends_launch=True),
+        node("markers", arguments, ["model"]),
+        node("simulator", arguments, ["model", "laser", "map", "runs", "seed", "real_time_factor"], ends_launch=True),
+        *([node("observer", arguments, ["model"])] if flag(arguments, "laser") else []),
     ]
 
 

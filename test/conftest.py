@@ -53,3 +53,8 @@ def axpomcp(tmp_path):
         return json.loads(result.stdout, parse_constant=pytest.fail)
 
     return run
+
+
+@pytest.fixture
+def with_ros():
+    return WITH_ROS

@@ -9,9 +9,21 @@ import axpomcp_ros.models
 from axpomcp_ros.files.schema import validate
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.models.velocity_file import VelocityFile
+from axpomcp_ros.robot.cutting import cut
+from axpomcp_ros.robot.tally import Tally
 from axpomcp_ros.traces import Decisions
 
 VELOCITY_TEXT = (Path(axpomcp_ros.models.__file__).parent / "bundled" / "velocity.yaml").read_text()
+TRACE = "run,step,p0,p1,p2,action,observation\n0,0,0.5,0.25,0.25,slow,free\n0,2,0.875,0.125,0,fast,obstacle\n"
+XES = """<log xmlns="rttp://www.w3.org/2001/XMLSchema"><trace><int key="run" value="4"/>
+<event><list key="belief"><int key="1" value="3"/><int key="8" value="1"/></list><int key="action" value="2"/></event>
+<event><list key="belief"><int key="1" value="3"/><int key="6" value="1"/></list><int key="action" value="0"/></event>
+</trace></log>"""
+POMDP = """discount: 0.95 states: left right actions: listen open-left open-right observations: l r
+T: * uniform T: listen identity O: * uniform O: listen 0.85 0.15 0.15 0.85 R: * : * : * : * 10
+R: listen : * : * : * -1 R: open-left : left : * : * -100 R: open-right : right : * : * -100"""  # a tiger that resets
+PRIOR, OBSTACLE = [0.5, 0.3, 0.2], [0.1, 0.5, 0.9]
+COLLISION = [[0.002, 0.01, 0.03], [0.01, 0.05, 0.12], [0.02, 0.14, 0.25]]
 
 
 def content(**changes):
@@ -52,3 +64,30 @@ def random_route(rng, **changes):
         }
     lengths = [{"lengths": rng.uniform(0.5, 1.5, count).round(2).tolist()} for count in (2, 2)]
     return variant(**{"speeds": speeds, "segments": lengths, "prior": rng.uniform(1, 3, 3).tolist()} | changes)
+
+
+def site(points, **changes):
+    """The paper's tables on a route through `points`."""
+    return variant(**{"segments": cut(np.array(points, float))} | changes)
+
+
+def write_map(folder):
+    """A hall of 12 by 8 m in Nav2's format, with a rack whose edge is at y = 1.4, from x = 2 to 9."""
+    shades = np.full((160, 240), 254, np.uint8)
+    shades[[0, -1]], shades[:, [0, -1]], shades[28:60, 40:180] = 0, 0, 0
+    (folder / "map.pgm").write_bytes(b"P5\n240 160\n255\n" + shades[::-1].tobytes())
+    (folder / "map.yaml").write_text(
+        "image: map.pgm\nresolution: 0.05\norigin: [0, 0, 0]\nnegate: 0\nfree_thresh: 0.25\n"
+    )
+    return folder / "map.yaml"
+
+
+def tallied(rng, passes, *, prior=PRIOR, obstacle=OBSTACLE, collision=COLLISION, levels=3, steps=10, labelled=False):
+    """Passes drawn from known tables. Segment d has difficulty d, though only a label says so."""
+    tally = Tally(variant(segments=segments(steps, steps, steps)), {d: d for d in range(3)} if labelled else None)
+    for difficulty in rng.choice(3, passes, p=prior):
+        for level in rng.integers(levels, size=steps):
+            seen, collided = rng.random(2) < (obstacle[difficulty], collision[level][difficulty])
+            tally.add_step(difficulty * steps, level, bool(seen), bool(collided))
+        tally.end_pass()
+    return tally

@@ -1,7 +1,7 @@
 import numpy as np
 import oracles
 import pytest
-from samples import random_route, segments, variant
+from samples import POMDP, random_route, segments, variant
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
@@ -15,9 +15,6 @@ from axpomcp_ros.planning.settings import Settings
 
 TEXTBOOK = Settings(search="textbook", simulations=2048)
 LINKED = {"prior": [1, 1, 1], "segments": segments(2, 1, 2), "links": [{"segments": [0, 2], "same": 0.95}]}
-RESETTING_TIGER = """discount: 0.95 states: left right actions: listen open-left open-right observations: l r
-T: * uniform T: listen identity O: * uniform O: listen 0.85 0.15 0.15 0.85
-R: * : * : * : * 10 R: listen : * : * : * -1 R: open-left : left : * : * -100 R: open-right : right : * : * -100"""
 
 
 @pytest.mark.parametrize(("name", "value"), [("velocity", 1.6343), ("look_first", 25.5494)])
@@ -69,7 +66,7 @@ def test_textbook_search_converges_to_expectimax(history):
 def test_tiger_q_matches_value_iteration(lead):
     for model, options in [
         (load_model("tiger"), {}),
-        (parse_pomdp(RESETTING_TIGER), {"discount": 0.95, "resets": True}),
+        (parse_pomdp(POMDP), {"discount": 0.95, "resets": True}),
     ]:
         q, decision = oracles.tiger_q(lead, **options), Planner(model).decide(model.replay([(0, 0)] * lead))
         assert decision.action == q.argmax()
@@ -82,7 +79,7 @@ def test_tiger_oracle_gives_the_reference_values():
 
 
 def test_a_horizon_ends_the_search():
-    model = parse_pomdp(RESETTING_TIGER.replace("0.95", "1"), horizon=3)
+    model = parse_pomdp(POMDP.replace("0.95", "1"), horizon=3)
     two_listens_then_choose = -2 + (0.85**2 * 10 - 0.15**2 * 100) - 2 * 0.85 * 0.15
     assert Planner(model).decide(model.initial()).q[0] == pytest.approx(two_listens_then_choose, abs=1e-4)
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from axpomcp_ros.cli import planning, synthesis
+from axpomcp_ros.cli import checking, planning, site, synthesis
 from axpomcp_ros.files.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +16,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (planning.plan, planning.evaluate, synthesis.synthesize):
+for command in (
+    planning.plan,
+    planning.evaluate,
+    synthesis.synthesize,
+    synthesis.fit,
+    checking.check,
+    checking.reproduce,
+    site.route,
+    site.calibrate,
+):
     app.command()(command)
 
 

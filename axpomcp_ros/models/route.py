@@ -58,6 +58,12 @@ class Route:
         x, y = self.points[piece] + self._vectors[piece] * (position - self.positions[piece]) / self._spans[piece]
         return Pose(float(x), float(y), float(self._headings[piece]))
 
+    def line(self, first: int, last: int) -> np.ndarray:
+        """[point, (x, y)] from the beginning of step `first` to the beginning of step `last`."""
+        low, high = self.edges[first], self.edges[last]
+        inner = self.points[self.positions.searchsorted(low, side="right") : self.positions.searchsorted(high)]
+        return np.vstack([self.pose_at(low)[:2], inner, self.pose_at(high)[:2]])
+
     def project(self, points: np.ndarray, low: float = 0.0, high: float = math.inf) -> Projection:
         """Onto the pieces between two positions, so the cost does not grow with the route."""
         first = min(max(int(self.positions.searchsorted(low, side="right")) - 1, 0), len(self._spans) - 1)
@@ -70,11 +76,11 @@ class Route:
         )
         return Projection(begins + share * spans, np.hypot(dx - share * vx, dy - share * vy), self._headings[pieces])
 
-    def nearest(self, pose: Pose, low: float, high: float) -> tuple[float, float, float]:
+    def nearest(self, pose: Pose, low: float, high: float, *, near: float) -> tuple[float, float, float]:
         """The position between `low` and `high` that fits the pose best, its distance, and the route's heading.
 
-        Heading counts a little, which tells the two ways of a hairpin apart.
+        Heading counts a little, and so does being `near`, which tells the two ways of a hairpin apart.
         """
         (positions,), (distances,), headings = self.project(np.array([pose[:2]]), low, high)
-        best = int((distances - 0.1 * np.cos(headings - pose.yaw)).argmin())
+        best = int((distances - 0.1 * np.cos(headings - pose.yaw) + 0.1 * np.abs(positions - near)).argmin())
         return float(positions[best]), float(distances[best]), float(headings[best])

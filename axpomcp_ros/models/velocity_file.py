@@ -9,6 +9,8 @@ from pydantic import Field, model_validator
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import listing, plain, require_distinct
 from axpomcp_ros.files.schema import Name, NonNegative, Number, Positive, Probability, Schema
+from axpomcp_ros.files.text import PathLike
+from axpomcp_ros.files.yaml_file import write_yaml
 from axpomcp_ros.models.model import MAX_STEPS
 
 SensorTable = dict[Name, list[Probability]]
@@ -60,6 +62,9 @@ class VelocityFile(Schema):
         self._check_segments()
         self._check_links()
         return self
+
+    def save(self, path: PathLike, *, heading: str = "") -> None:
+        write_yaml(path, self.model_dump(exclude_none=True), heading=heading)
 
     def _check_row(self, key: str, row: list[float]) -> None:
         if len(row) != len(self.difficulties):

@@ -21,10 +21,6 @@ LAST_WORD = Duration(seconds=0.5)  # that a stopping node waits for its last mes
 STAMPED_BY_DEFAULT = os.environ.get("ROS_DISTRO", "") >= "kilted"
 
 
-def seconds(stamp: Time) -> float:
-    return float(stamp.sec + stamp.nanosec * 1e-9)
-
-
 def to_stamp(time: float) -> Time:
     return Time(sec=int(time), nanosec=min(round(time % 1 * 1e9), 999_999_999))
 

@@ -12,7 +12,8 @@ from axpomcp_ros.msg import Action, Belief, Progress, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.diagnostics import Diagnostics
-from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist, from_twist, seconds
+from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist, from_twist
+from axpomcp_ros.robot.geometry import seconds
 from axpomcp_ros.shield.decision import load_shield
 from axpomcp_ros.shield.gate import ZERO, Command, Gate
 from axpomcp_ros.shield.timing import Limits, Now

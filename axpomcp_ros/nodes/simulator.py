@@ -7,23 +7,29 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Bool
 
 from axpomcp_ros.files.schema import Positive, Schema
 from axpomcp_ros.models.loading import load_velocity
 from axpomcp_ros.models.route import Route
-from axpomcp_ros.msg import Observation, Progress, RunSummary, Verdict
+from axpomcp_ros.msg import RunSummary, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
-from axpomcp_ros.nodes.messages import LATCHED, LATEST, RECENT, fill_twist, from_twist, to_observation, to_stamp
+from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist, from_twist, to_stamp
+from axpomcp_ros.nodes.simulated_sensors import Laser, Tables
+from axpomcp_ros.robot.occupancy import load_map
 from axpomcp_ros.robot.simulator import SimulatedRobot
 from axpomcp_ros.shield.gate import ZERO, Command
 
-ANSWER_TIMEOUT = 0.25  # seconds for a command to come back through the shield
+ANSWER_TIMEOUT = 0.25  # seconds for the shield to pass a command on, or the observer to read a scan
+PAUSE = 0.02  # between clock ticks while the robot waits
 
 
 class Parameters(Schema):
     model: str
     seed: Annotated[int, Field(ge=0)] = 0
+    laser: bool = False  # scans and poses for the observer node, in place of observations from the tables
+    map: str = ""  # its walls, in Nav2's format
     runs: Annotated[int, Field(ge=0)] = 1  # 0 drives on for ever
     real_time_factor: Positive = 1.0  # above 1, the robot waits for each step's verdict
     period: Annotated[float, Field(ge=0.001, le=0.25)] = 0.1  # simulated seconds between commands
@@ -47,8 +53,9 @@ class SimulatorNode(Adapter):
 
         self.ticks = self.create_publisher(Clock, "/clock", LATEST)
         self.commands = self.create_publisher(type(self.request), "cmd_vel_in", LATEST)
-        self.observations = self.create_publisher(Observation, "observation", LATCHED)
-        self.progress = self.create_publisher(Progress, "progress", RECENT)
+        static = load_map(self.settings.map) if self.settings.map else None
+        self.sensors = Laser(self, static) if self.settings.laser else Tables(self)
+        self.collisions = self.create_publisher(Bool, "collision", RECENT)
         self.summaries = self.create_publisher(RunSummary, "run_summary", RECENT)
         self.create_subscription(type(self.request), "cmd_vel_out", self.on_motor, LATEST)
         self.create_subscription(Verdict, "verdict", self.on_verdict, RECENT)
@@ -62,57 +69,61 @@ class SimulatorNode(Adapter):
     def work(self) -> None:
         number = late = 0
         while not self.stopping and (number < self.settings.runs or not self.settings.runs):
-            self.robot = SimulatedRobot(self.model, self.route, np.random.default_rng([self.settings.seed, number]))
+            rng = np.random.default_rng([self.settings.seed, number])
+            self.robot = SimulatedRobot(self.model, self.route, rng)
+            self.sensors.begin(self.robot, np.random.default_rng([self.settings.seed, number, 1]))
             late += self.drive(first=number == 0)
             number += 1
-        self.send(ZERO)
         self.summaries.wait_for_all_acked(messages.LAST_WORD)
         if late:
             self.get_logger().error(f"{late} steps had no decision in time, so these results flatter the planner.")
             sys.exit(1)
 
+    def finish(self) -> None:
+        self.send(ZERO)
+
     def drive(self, *, first: bool) -> int:
         """One run. Gives the number of steps whose decision was late."""
-        robot, late, entered = self.robot, 0, True
-        decided = False
+        robot, settings = self.robot, self.settings
+        decided: dict[tuple[int, int], bool] = {}  # for each place that the robot has moved in
+        self.stand_until_decided(settings.start_timeout if first else settings.verdict_timeout)
         while not robot.finished:
             if self.stopping:
                 return 0
-            if entered:
-                self.observations.publish(to_observation(robot.run, to_stamp(self.time)))
-                starting = first and robot.run.step == 0
-                if self.lockstep or starting:
-                    self.stand_until_decided(self.settings.start_timeout if starting else self.settings.verdict_timeout)
-                decided = False
-            self.advance(self.settings.period)
+            self.advance(settings.period)
+            if self.lockstep and self.sensors.place[1] >= 0 and self.sensors.place not in decided:
+                self.stand_until_decided(settings.verdict_timeout)
             self.send(robot.follow())
-            self.due = max(self.due + self.settings.period / self.settings.real_time_factor, time.monotonic())
+            self.due = max(self.due + settings.period / settings.real_time_factor, time.monotonic())
             self.spin_until(lambda: False, self.due - time.monotonic())
-            decided |= self.decided()
-            entered = robot.move(self.motor, self.settings.period)
-            late += entered and not decided
-        self.observations.publish(to_observation(robot.run, to_stamp(self.time)))
-        self.summarise(late)
+            decided[self.sensors.place] = decided.get(self.sensors.place, False) or self.decided()
+            collisions = robot.collisions
+            robot.move(self.motor, settings.period)
+            if robot.collisions > collisions:
+                self.collisions.publish(Bool(data=True))
+        run = max(decided, key=lambda place: place[1])[0]
+        self.advance(settings.period)
+        late = sum(step >= 0 and not in_time for (_, step), in_time in decided.items())
+        self.summarise(run, late)
         return late
 
     def decided(self) -> bool:
-        verdict, run = self.verdict, self.robot.run
-        return bool((verdict.run, verdict.step) == (run.id, run.step) and verdict.requested != Verdict.NO_REQUEST)
+        verdict = self.verdict
+        return bool((verdict.run, verdict.step) == self.sensors.place and verdict.requested != Verdict.NO_REQUEST)
 
     def stand_until_decided(self, timeout: float) -> None:
         """Meanwhile the clock runs at real time, so that the other nodes' timers work as on a robot."""
         self.send(ZERO)
-        end, pause = time.monotonic() + timeout, 0.001
-        while not (self.decided() or self.stopping or time.monotonic() > end):
-            self.advance(pause)
-            pause = 0.02
-            self.spin_until(self.decided, pause)
+        end = time.monotonic() + timeout
+        while not (self.spin_until(self.decided, PAUSE) or self.stopping or time.monotonic() > end):
+            self.advance(PAUSE)
 
     def advance(self, seconds: float) -> None:
         self.time += seconds
-        stamp, run = to_stamp(self.time), self.robot.run
-        self.ticks.publish(Clock(clock=stamp))
-        self.progress.publish(Progress(stamp=stamp, run=run.id, step=run.step, remaining=self.robot.remaining))
+        self.ticks.publish(Clock(clock=to_stamp(self.time)))
+        self.sensors.publish(self.time)
+        if self.lockstep:
+            self.spin_until(lambda: self.sensors.reported > self.time - 1e-6, ANSWER_TIMEOUT)
 
     def send(self, command: Command) -> None:
         if self.settings.enable_stamped_cmd_vel:
@@ -122,11 +133,11 @@ class SimulatorNode(Adapter):
         if self.lockstep:
             self.spin_until(lambda: self.answered, ANSWER_TIMEOUT)
 
-    def summarise(self, late: int) -> None:
+    def summarise(self, run: int, late: int) -> None:
         robot = self.robot
         self.summaries.publish(
             RunSummary(
-                run=robot.run.id,
+                run=run,
                 expected_return=robot.expected_return,
                 expected_collisions=robot.expected_collisions,
                 collisions=robot.collisions,

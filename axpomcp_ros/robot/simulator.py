@@ -38,7 +38,8 @@ class SimulatedRobot:
         self.seconds = self.expected_return = self.expected_collisions = 0.0
         self.collisions = 0
         self._belief = model.initial()
-        self._metres = np.zeros(len(model.actions))  # at each level, in this step
+        self._fastest = 0  # in this step
+        self._luck = rng.random()  # the risk that this step runs before it has its collision
 
     @property
     def finished(self) -> bool:
@@ -58,31 +59,36 @@ class SimulatedRobot:
         speed = self.model.mps[-1]
         return speed, 0.0, 0.0, 0.0, 0.0, 2 * speed * math.sin(error) / max(math.hypot(dx, dy), LOOKAHEAD)
 
-    def move(self, command: Command, seconds: float) -> bool:
-        """Drives for `seconds`, or to the end of the step if that comes first. Gives whether it did."""
+    def move(self, command: Command, seconds: float) -> None:
+        """Drives for `seconds`, or to the end of the step if that comes first."""
         x, y, *_, turn = command
         speed, end = math.hypot(x, y), self.route.edges[self.run.step + 1]
-        seconds = min(seconds, (self.remaining + 1e-6) / speed) if speed else seconds
+        seconds = min(seconds, (self.remaining + 1e-3) / speed) if speed else seconds
         half = Pose(0, 0, turn * seconds / 2)
         self.pose = self.pose.then(half).then(Pose(x * seconds, y * seconds, 0)).then(half)
         self.seconds += seconds
-        if speed:
-            reached = self.route.nearest(self.pose, self.position, self.position + speed * seconds + 2 * LOOKAHEAD)[0]
-            self._metres[self.model.level_of(speed)] += speed * seconds
-            self.position = min(reached, end)
-        if self.position < end - 1e-9:
-            return False
-        self.position = end
-        self._finish_step()
-        return True
+        if not speed:
+            return
+        ahead = self.position + speed * seconds + 2 * LOOKAHEAD
+        reached = self.route.nearest(self.pose, self.position, ahead, near=self.position)[0]
+        reached = end if reached > end - 1e-9 else reached
+        self._account(self.model.level_of(speed), reached - self.position)
+        self.position = reached
+        if reached == end:
+            observation = draw(self.model.sensor[self._fastest, self._difficulty], self._rng)
+            self.run.finish_step(self._fastest, observation)
+            self._belief = self.model.update(self._belief, self._fastest, observation)
+            self._fastest, self._luck = 0, self._rng.random()
 
-    def _finish_step(self) -> None:
-        model, belief, shares = self.model, self._belief, self._metres / self._metres.sum()
-        difficulty, level = self.difficulties[model.segment_of[belief.step]], int(np.flatnonzero(shares)[-1])
-        earned = sum(share * model.reward(belief, speed) for speed, share in enumerate(shares))
-        self.expected_return += float(model.discount**belief.step * earned)
-        self.expected_collisions += float(sum(share * model.risk(belief, speed) for speed, share in enumerate(shares)))
-        self.collisions += int(self._rng.random() < shares @ model.collision[:, difficulty])
-        observation = draw(model.sensor[level, difficulty], self._rng)
-        self.run.finish_step(level, observation)
-        self._belief, self._metres = model.update(belief, level, observation), 0 * self._metres
+    @property
+    def _difficulty(self) -> int:
+        return self.difficulties[self.model.segment_of[self.run.step]]
+
+    def _account(self, level: int, metres: float) -> None:
+        model, belief = self.model, self._belief
+        share = float(metres / model.lengths[belief.step])
+        self.expected_return += share * model.discount**belief.step * model.reward(belief, level)
+        self.expected_collisions += share * model.risk(belief, level)
+        before, self._luck = self._luck, self._luck - share * model.collision[level, self._difficulty]
+        self.collisions += int(self._luck < 0 <= before)
+        self._fastest = max(self._fastest, level)

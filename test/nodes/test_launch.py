@@ -47,7 +47,7 @@ def test_synthesis_writes_rules(graph, launch):
 
 def test_robot_respawns_a_killed_shield(graph, launch):
     heard = graph.listen(Twist, "cmd_vel_shielded")
-    process = launch("robot", model="velocity", rules="none", enable_stamped_cmd_vel="false")
+    process = launch("robot", model="velocity", rules="none", observer="false", enable_stamped_cmd_vel="false")
     graph.wait(lambda: heard, "the shield's first stop")
     os.kill(
         int(re.search(r"\[shield-\d\]: process started with pid \[(\d+)", graph.output(process))[1]), signal.SIGKILL
@@ -58,6 +58,6 @@ def test_robot_respawns_a_killed_shield(graph, launch):
 
 
 def test_a_bad_rule_file_ends_the_launch(graph, launch):
-    process = launch("robot", model="velocity", rules="missing.yaml")
+    process = launch("robot", model="velocity", rules="missing.yaml", observer="false")
     process.wait(60)
     assert graph.output(process).count("missing.yaml: cannot be read") == 1

@@ -1,0 +1,36 @@
+"""The robot's pose and the laser's mount, from TF."""
+
+from typing import Any
+
+from rclpy.time import Time
+from tf2_ros import Buffer, TransformException, TransformListener
+
+from axpomcp_ros.robot.events import Located
+from axpomcp_ros.robot.geometry import Mount, flattened, matrix, seconds
+from axpomcp_ros.robot.sensing import Sensing
+
+
+class Frames:
+    def __init__(self, node: Any, settings: Sensing) -> None:
+        self.node, self.settings, self.buffer = node, settings, Buffer()
+        self.listener = TransformListener(self.buffer, node)
+        self.now = 0
+
+    def robot(self) -> Located | None:
+        before, self.now = self.now, self.node.get_clock().now().nanoseconds
+        if self.now < before:
+            self.buffer.clear()  # or, after a bag loops, it would keep answering from the old future
+        found = self._newest(self.settings.map_frame, self.settings.base_frame)
+        return Located(found[0].pose, found[1]) if found else None
+
+    def mount(self, frame: str) -> Mount | None:
+        found = self._newest(self.settings.base_frame, frame.lstrip("/"))
+        return found[0] if found else None
+
+    def _newest(self, parent: str, child: str) -> tuple[Mount, float] | None:
+        try:
+            found = self.buffer.lookup_transform(parent, child, Time())
+        except TransformException as error:
+            self.node.get_logger().warning(f"Waiting for TF: {error}", throttle_duration_sec=5)
+            return None
+        return flattened(matrix(found.transform.translation, found.transform.rotation)), seconds(found.header.stamp)

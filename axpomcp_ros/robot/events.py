@@ -1,0 +1,26 @@
+"""What a recorded drive consists of."""
+
+from typing import NamedTuple
+
+from axpomcp_ros.models.route import Pose
+from axpomcp_ros.robot.corridor import Beams
+from axpomcp_ros.robot.geometry import Mount
+from axpomcp_ros.robot.occupancy import Map
+
+
+class Located(NamedTuple):
+    pose: Pose
+    stamp: float
+
+
+class Scanned(NamedTuple):
+    beams: Beams
+    stamp: float
+    mount: Mount | None
+
+
+class Collided:
+    """A collision or a near miss, at this point in the recording."""
+
+
+Event = Located | Scanned | Collided | Map

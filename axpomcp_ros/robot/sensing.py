@@ -1,0 +1,28 @@
+"""The observer's settings, which calibration must share."""
+
+from axpomcp_ros.files.schema import NonNegative, Number, Positive, Schema
+from axpomcp_ros.models.route import Pose
+from axpomcp_ros.robot.geometry import Mount
+
+
+class Sensing(Schema):
+    """Metres, radians and seconds."""
+
+    corridor: Positive = 0.5  # how far to either side of the route clutter counts
+    lookahead: Positive = 2.0  # how far along the route the laser's evidence is used
+    wall_margin: NonNegative = 0.15  # a return this close to a wall of the map is the wall
+    body_radius: NonNegative = 0.0  # a return this close to the robot's centre is the robot
+    max_offset: Positive = 0.5  # farther from the route than this, the robot has left it
+    max_jump: Positive = 0.3  # a larger change of pose than driving explains is a localisation jump
+    scan_timeout: Positive = 0.4  # with no usable scan for this long, progress stops
+    map_frame: str = "map"
+    base_frame: str = "base_link"
+    # The laser's place on the robot, where TF does not give it.
+    laser_x: Number = 0.0
+    laser_y: Number = 0.0
+    laser_yaw: Number = 0.0
+    laser_upside_down: bool = False
+
+    @property
+    def mount(self) -> Mount:
+        return Mount(Pose(self.laser_x, self.laser_y, self.laser_yaw), self.laser_upside_down)

@@ -1,0 +1,111 @@
+"""Counts what recorded drives showed in each pass through a segment. Memory does not grow with their length."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from axpomcp_ros.models import UNKNOWN
+from axpomcp_ros.models.route import Pose
+from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.robot.events import Collided, Event, Located, Scanned
+from axpomcp_ros.robot.observer import Observer
+from axpomcp_ros.robot.occupancy import Map
+from axpomcp_ros.robot.run import Run
+from axpomcp_ros.robot.sensing import Sensing
+
+FREE, OBSTACLE, SAFE, COLLIDED = range(4)
+NEARLY = 0.9  # of a level's speed, to count as driven at that level
+
+
+class Tally:
+    """`passes` counts equal passes by (their segment's own prior or None, their [speed, outcome] counts)."""
+
+    def __init__(self, model: Velocity, labels: Mapping[int, int] | None = None) -> None:
+        """`labels` gives the difficulty of any segments where it is known."""
+        self.model, self.labels = model, labels or {}
+        self.passes = Counter[tuple[tuple[float, ...] | None, bytes]]()
+        self.steps = self.unknown = self.runs = 0
+        self.used_map = False
+        self._segment, self._counts = 0, np.zeros((len(model.actions), 4), np.int64)
+
+    def add_step(self, step: int, level: int, obstacle: bool | None, collided: bool) -> None:
+        if self.model.segment_of[step] != self._segment:
+            self.end_pass()
+        self._segment = self.model.segment_of[step]
+        self._counts[level, COLLIDED if collided else SAFE] += 1
+        if obstacle is not None:
+            self._counts[level, OBSTACLE if obstacle else FREE] += 1
+        self.steps, self.unknown = self.steps + 1, self.unknown + (obstacle is None)
+
+    def end_pass(self) -> None:
+        if self._counts.any():
+            prior = self.model.file.segments[self._segment].prior
+            if self._segment in self.labels:
+                prior = np.eye(len(self.model.states))[self.labels[self._segment]].tolist()
+            self.passes[tuple(prior) if prior else None, self._counts.tobytes()] += 1
+        self._counts[:] = 0
+
+    def add_drive(self, events: Iterable[Event], settings: Sensing, static: Map | None = None) -> None:
+        """Through the same Observer as on the robot. `static` takes the place of any recorded map."""
+        drive = _Drive(self, Observer(self.model, settings))
+        for event in itertools.chain([static] if static else [], events):
+            if isinstance(event, Located):
+                drive.on_pose(*event)
+            elif isinstance(event, Scanned):
+                drive.observer.on_scan(*event)
+            elif isinstance(event, Collided):
+                drive.collided = True
+            elif static is None or event is static:
+                drive.observer.corridor.use_map(event)
+                self.used_map = True
+        drive.end_run()
+
+
+class _Drive:
+    def __init__(self, tally: Tally, observer: Observer) -> None:
+        self.tally, self.observer = tally, observer
+        self.run: Run | None = None
+        self.counted, self.collided, self.on_route = 0, False, False
+        self.metres = np.zeros(len(tally.model.actions))  # in this step, at each level
+        self.mark: tuple[Pose, float] | None = None
+
+    def on_pose(self, pose: Pose, stamp: float) -> None:
+        observer = self.observer
+        observer.on_pose(pose, stamp)
+        if observer.run is not self.run and observer.run:
+            self.end_run()
+            self.run, self.counted, self.mark = observer.run, observer.run.step, None
+            self.on_route = True
+            self.tally.runs += 1
+        self.measure(pose, stamp)
+        if self.run and self.counted < self.run.step:
+            for step in range(self.counted, self.run.step):
+                seen = self.run.observations[step]
+                self.add(step, None if seen == UNKNOWN else seen == observer.codes[True])
+            self.counted, self.metres = self.run.step, 0 * self.metres
+        if observer.tracker.position is None:
+            self.end_run()
+
+    def measure(self, pose: Pose, stamp: float) -> None:
+        """A speed between two levels counts for the slower: it shows nothing about the faster."""
+        if self.mark and 0 <= stamp - self.mark[1] < 0.3:
+            return
+        if self.mark and stamp > self.mark[1] and math.isfinite(moved := math.dist(pose[:2], self.mark[0][:2])):
+            reached = np.searchsorted(self.tally.model.mps, moved / (stamp - self.mark[1]) / NEARLY, side="right")
+            self.metres[max(int(reached) - 1, 0)] += moved
+        self.mark = pose, stamp
+
+    def add(self, step: int, obstacle: bool | None) -> None:
+        self.tally.add_step(step, int(self.metres.argmax()), obstacle, self.collided)
+        self.collided = False
+
+    def end_run(self) -> None:
+        """A collision may be why a run broke off, so it counts although its step was not finished."""
+        if self.run and self.collided and self.on_route and self.counted < self.tally.model.steps:
+            self.add(self.counted, None)
+        self.on_route = False
+        self.collided, self.metres = False, 0 * self.metres
+        self.tally.end_pass()

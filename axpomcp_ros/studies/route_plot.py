@@ -1,0 +1,58 @@
+"""A route over its map."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Affine2D
+
+from axpomcp_ros.models.route import Route
+from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.robot.occupancy import Map
+from axpomcp_ros.studies.figures import COLOURS, styled
+
+MAX_LABELS = 60
+
+
+@styled()
+def draw_route(
+    model: Velocity, static: Map | None, *, speeds: Sequence[int] | None = None, clutter: np.ndarray | None = None
+) -> Figure:
+    """Coloured by segment, or by the level that each step was driven at."""
+    route, figure = Route(model), Figure(figsize=(10, 6))
+    axes = figure.subplots()
+    if static:
+        height, width = np.array(static.walls.shape) * static.resolution
+        placed = Affine2D().rotate(static.origin.yaw).translate(*static.origin[:2])
+        axes.imshow(
+            static.walls,
+            cmap="Greys",
+            vmax=1.4,
+            origin="lower",
+            extent=(0, width, 0, height),
+            transform=placed + axes.transData,
+        )
+        axes.ignore_existing_data_limits = True
+        axes.update_datalim(placed.transform([(0, 0), (width, 0), (0, height), (width, height)]))
+    lines = [route.line(step, step + 1) for step in range(model.steps)]
+    kinds = model.segment_of if speeds is None else speeds
+    axes.add_collection(LineCollection(lines, colors=[COLOURS[kind % len(COLOURS)] for kind in kinds], linewidths=3.5))
+    axes.plot(*np.array([line[0] for line in lines]).T, ".", color="white", markersize=2.5)
+    keys = axes.plot(*route.points[0], "o", color="black", label="start")
+    if speeds is not None:
+        keys += [
+            Line2D([], [], color=COLOURS[i % len(COLOURS)], linewidth=3.5, label=name)
+            for i, name in enumerate(model.actions)
+        ]
+    elif len(model.entries) <= MAX_LABELS:
+        for segment in range(len(model.entries)):
+            middle = route.pose_at((route.edges[model.starts[segment]] + route.edges[model.starts[segment + 1]]) / 2)
+            axes.annotate(str(segment), middle[:2], xytext=(5, 5), textcoords="offset points", weight="bold")
+    if clutter is not None:
+        keys += axes.plot(*clutter.T, "x", color="0.15", markersize=4, label="clutter")
+    axes.autoscale()
+    axes.legend(handles=keys, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(keys))
+    axes.set(aspect=1, xlabel="x (m)", ylabel="y (m)")
+    return figure

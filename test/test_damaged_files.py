@@ -1,0 +1,118 @@
+"""Whatever is done to a file, a reader gives a result or an InputError, and never another exception."""
+
+import contextlib
+import gzip
+import re
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import POMDP, TRACE, VELOCITY_TEXT, XES, segments, variant, write_map
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models import load_model
+from axpomcp_ros.robot import waypoints
+from axpomcp_ros.robot.cutting import cut
+from axpomcp_ros.robot.occupancy import load_map
+from axpomcp_ros.rules import Template, load_rules
+from axpomcp_ros.traces import load_traces
+
+MODEL, SHORT = load_model("velocity"), variant(segments=segments(1, 1))
+RULES = "rules:\n  fast: p(clear) >= x1 or not (risk('fast') > 2 * x2 * length - 1e-3)\nwhere: x2 >= 0\nvalues: {x1: 0.9, x2: .inf}\n"
+GRAPH = """{"features": [{"properties": {"id": 1}, "geometry": {"type": "Point", "coordinates": [0, 0]}},
+{"properties": {"id": 2}, "geometry": {"type": "Point", "coordinates": [1, 2]}}, {"properties": {"startid": 1, "endid": 2}}]}"""
+MAP = "image: map.pgm\nresolution: 0.05\norigin: [0, 0, 0]\nnegate: 0\n"
+READERS = {
+    "m.yaml": (VELOCITY_TEXT + "links: [{segments: [0, 2], same: 0.8}]\n", lambda path: load_model(path).initial()),
+    "m.pomdp": (POMDP, lambda path: load_model(path).initial()),
+    "r.yaml": (RULES, lambda path: load_rules(path, MODEL).sentences()),
+    "t.csv": (TRACE, lambda path: load_traces(MODEL, path)),
+    "t.xes": (XES, lambda path: load_traces(SHORT, path)),
+    "w.csv": ("x,y,segment\n0,0,a\n1.5,0,b\n1.5,2,b\n", lambda path: cut(*waypoints.from_csv(path))),
+    "g.geojson": (GRAPH, lambda path: cut(waypoints.from_graph(path)[0])),
+    "other.yaml": (MAP, load_map),
+}
+ODD = [
+    *"\0\t\n\r \"'#&*,-:;<>()[]{}%!|\\²é",
+    "",
+    "0",
+    "-1",
+    "1e999",
+    "1e-320",
+    "nan",
+    "9" * 30,
+    "9" * 5000,
+    "null",
+    "[]",
+    "{}",
+    "uniform",
+    "identity",
+    "reset",
+    "T:",
+    "1j",
+    "True",
+    "x",
+    "lambda",
+]
+
+
+@st.composite
+def damaged(draw, text):
+    words = re.findall(r"[\w.]+|.", text, re.DOTALL)
+    for _ in range(draw(st.integers(1, 3))):
+        at = draw(st.integers(0, len(words) - 1))
+        words[at : at + draw(st.integers(0, 3))] = [draw(st.sampled_from(ODD) | st.sampled_from(words))]
+    return "".join(words)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", READERS)
+def test_a_damaged_file_gives_a_result_or_a_clear_error(tmp_path, name):
+    text, read = READERS[name]
+    write_map(tmp_path)
+    (tmp_path / name).write_text(text)
+    assert read(tmp_path / name) is not None
+
+    @settings(max_examples=250)
+    @given(damaged(text))
+    def check(content):
+        (tmp_path / name).write_text(content)
+        with contextlib.suppress(InputError):
+            read(tmp_path / name)
+
+    check()
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=500)
+@given(damaged("p(clear) >= x1 or not (risk('fast') > 2 * x2 * length - 1e-3 and -p(1) / 2 != x1)"))
+def test_a_damaged_formula_gives_a_result_or_a_clear_error(text):
+    with contextlib.suppress(InputError):
+        Template(MODEL, {"fast": text})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("m.yaml", lambda: b"# big\n" * 3_000_000, "plan m.yaml"),
+        ("m.yaml", lambda: (VELOCITY_TEXT + f"  - lengths: [{'1,' * 100_000}1]").encode(), "plan m.yaml"),
+        ("m.pomdp", lambda: b"discount: 0.9 states: 50000 actions: 200 observations: 1000", "plan m.pomdp"),
+        ("m.pomdp", lambda: b"discount: 0.9 states: 50000 actions: 4 observations: 1 T: * uniform", "plan m.pomdp"),
+        ("t.csv.gz", lambda: gzip.compress(b"0" * 10**8, 1) * 30, "fit velocity paper t.csv.gz -o r.yaml"),
+        (
+            "t.csv",
+            lambda: b"run,step,p0,p1,p2,action\n" + b"0,0,1,0,0,0\n" * 600_000,
+            "fit velocity paper t.csv -o r.yaml",
+        ),
+    ],
+    ids=["file size", "route length", "tables", "transitions", "packed size", "rows"],
+)
+def test_input_past_a_limit_is_refused_within_a_gigabyte(tmp_path, name, content, words):
+    (tmp_path / name).write_bytes(content())
+    code = (
+        "import resource as r; r.setrlimit(r.RLIMIT_AS, (2**30, 2**30)); from axpomcp_ros.cli.app import main; main()"
+    )
+    result = subprocess.run([sys.executable, "-c", code, *words.split()], cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, "limit of" in result.stderr) == (2, True), result.stderr

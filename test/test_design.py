@@ -1,0 +1,53 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).parents[1] / "axpomcp_ros"
+LAYERS = ["files", "models", "rules", "shield", "traces", "planning", "robot", "synthesis", "studies", "cli", "nodes"]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def is_ros(module):
+    top = module.split(".")[0]
+    interfaces = top.endswith(("_msgs", "_interfaces")) or module.startswith(("axpomcp_ros.msg", "axpomcp_ros.srv"))
+    return interfaces or top.startswith(("rclpy", "launch", "tf2", "ament"))
+
+
+def test_every_folder_is_a_layer_and_is_installed():
+    assert {path.parent.name for path in SOURCE.glob("*/*.py")} == set(LAYERS)
+    assert f"foreach(folder {' '.join(LAYERS)})" in (SOURCE.parent / "CMakeLists.txt").read_text()
+
+
+@pytest.mark.parametrize("layer", LAYERS[:-1])
+def test_a_folder_imports_only_from_those_above_it_and_never_ros(layer):
+    below = tuple(f"axpomcp_ros.{name}" for name in LAYERS[LAYERS.index(layer) + 1 :])
+    found = [(path.name, module) for path in (SOURCE / layer).rglob("*.py") for module in imports(path)]
+    assert found
+    assert [(name, module) for name, module in found if module.startswith(below) or is_ros(module)] == []
+
+
+def loaded_by(code):
+    listing = subprocess.run(
+        [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"], capture_output=True, text=True, check=True
+    )
+    return {module.split(".")[0] for module in listing.stdout.split()}
+
+
+def test_the_shield_loads_neither_numba_nor_z3(with_ros):
+    code = "import axpomcp_ros.shield.gate, axpomcp_ros.models as m; m.load_model('velocity')"
+    assert not loaded_by(code + "; import axpomcp_ros.nodes.shield" * with_ros) & {"numba", "z3", "scipy"}
+
+
+def test_help_loads_no_numerical_library():
+    assert not loaded_by("import axpomcp_ros.cli.app") & {"numpy", "numba", "pydantic", "z3"}
