@@ -11,7 +11,7 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 NO_DATA = "left out: the public data sets are not at ../shared/data"
 PEAK = """import atexit, sys
 from axpomcp_ros.cli.app import main
-atexit.register(lambda: print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10, file=sys.stderr))
+atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], file=sys.stderr))
 main()"""
 
 
@@ -36,7 +36,7 @@ def cost(line, folder):
     """Seconds and peak megabytes of an axpomcp command."""
     words = [sys.executable, "-c", PEAK, *line.split()]
     seconds, done = timed(lambda: subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True))
-    return seconds, int(done.stderr.split()[-1])
+    return seconds, int(done.stderr.split()[-1]) >> 10
 
 
 def megabytes(pid="self", field="VmRSS"):

@@ -137,7 +137,8 @@ def intel_lab():
         found = command("calibrate", "site.yaml", "bag", "-o", "site.yaml", cwd=folder)
     yield (
         "Intel Research Lab",
-        f"{math.floor(route['metres'])} m, {route['segments']} segments, {found['subsegments']} of {route['subsegments']} subsegments observed, {found['unknown']} unknown",
+        f"{math.floor(route['metres'])} m, {route['segments']} segments, "
+        f"{found['subsegments']} of {route['subsegments']} subsegments observed, {found['unknown']} unknown",
     )
     for name, estimates in found["estimates"].items():
         cells = [

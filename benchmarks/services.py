@@ -6,9 +6,10 @@ import time
 import numpy as np
 from axpomcp_ros.msg import Action, Observation
 from axpomcp_ros.srv import LoadRules, QueryPolicy, SynthesizeRules
-from measuring import median_time, timed
+from measuring import median_time
 
 from axpomcp_ros.nodes.messages import LATCHED
+from axpomcp_ros.nodes.planner import MAX_HISTORIES
 from axpomcp_ros.nodes.processes import Graph
 
 
@@ -56,10 +57,10 @@ def calls():
             f"{median_time(lambda: graph.call(SynthesizeRules, 'synthesize_rules')):.2f} s",
         )
         for count in (1, 10_000, 10_001):
-            seconds, response = timed(lambda count=count: graph.call(QueryPolicy, "query_policy", **batch(count)))
+            seconds = median_time(lambda count=count: graph.call(QueryPolicy, "query_policy", **batch(count)), 3)
             yield (
-                f"`query_policy` with {count:,} histories",
-                f"{seconds * 1e3:,.0f} ms" + ", refused" * (not response.success),
+                f"`query_policy` with a batch of {count:,}",
+                f"{seconds * 1e3:,.0f} ms" + ", refused" * (count > MAX_HISTORIES),
             )
         yield "`load_rules`", f"{median_time(lambda: graph.call(LoadRules, 'load_rules', path=path)) * 1e3:.0f} ms"
 

@@ -90,26 +90,38 @@ def latency():
         assert not busy.done()
 
 
-def rate_and_memory():
+def counting(graph):
+    """A cruising shield, and the number of moving commands that it has sent, in a list."""
+    rig, count = cruising(graph), [0]
+
+    def on_command(message):
+        count[0] += message.linear.x > 0
+
+    graph.node.create_subscription(Twist, "cmd_vel_out", on_command, 1000)
+    graph.spin(2)
+    return rig, count
+
+
+def rate():
     with Graph() as graph:
-        rig, count = cruising(graph), [0]
-        graph.node.create_subscription(
-            Twist, "cmd_vel_out", lambda m: count.__setitem__(0, count[0] + (m.linear.x > 0)), 1000
-        )
-        graph.spin(2)
+        rig, count = counting(graph)
         message, begun = fill_twist(Twist(), (0.05, 0.0, 0.0, 0.0, 0.0, 0.0)), time.monotonic()
         for i in range(1, 20_001):
             rig.commands.publish(message)
             graph.spin(max(begun + i / 1000 - time.monotonic(), 0.0002))
-        rate = 20_000 / (time.monotonic() - begun)
+        hertz = 20_000 / (time.monotonic() - begun)
         graph.spin(1)
-        yield f"20,000 commands at {rate:.0f} Hz", f"{20_000 - count[0]} lost"
+        yield f"20,000 commands at {hertz:.0f} Hz", f"{20_000 - count[0]} lost"
 
-        before, count[0], message = megabytes(rig.shield.pid), 0, fill_twist(Twist(), COMMAND)
+
+def memory():
+    with Graph() as graph:
+        rig, count = counting(graph)
+        before, message = megabytes(rig.shield.pid), fill_twist(Twist(), COMMAND)
         while count[0] < 1_000_000:
-            seen = count[0]
-            rig.commands.publish(message)
-            graph.spin(0.01, lambda seen=seen: count[0] > seen)
+            for _ in range(50):
+                rig.commands.publish(message)
+            graph.spin(0.1, lambda goal=count[0] + 50: count[0] >= goal)
         yield (
             "The node's memory over a million commands",
             f"{before:.1f} MB before, {megabytes(rig.shield.pid):.1f} MB after",
@@ -128,4 +140,4 @@ def start_up():
     yield "Start to first verdict", f"{np.median(seconds):.2f} s, {max(sizes):.0f} MB"
 
 
-BENCHMARKS = [gate, latency, rate_and_memory, start_up]
+BENCHMARKS = [gate, latency, rate, memory, start_up]

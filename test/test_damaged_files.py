@@ -20,9 +20,11 @@ from axpomcp_ros.rules import Template, load_rules
 from axpomcp_ros.traces import load_traces
 
 MODEL, SHORT = load_model("velocity"), variant(segments=segments(1, 1))
-RULES = "rules:\n  fast: p(clear) >= x1 or not (risk('fast') > 2 * x2 * length - 1e-3)\nwhere: x2 >= 0\nvalues: {x1: 0.9, x2: .inf}\n"
+RULES = "rules:\n  fast: p(clear) >= x1 or not (risk('fast') > 2 * x2 * length - 1e-3)\n"
+RULES += "where: x2 >= 0\nvalues: {x1: 0.9, x2: .inf}\n"
 GRAPH = """{"features": [{"properties": {"id": 1}, "geometry": {"type": "Point", "coordinates": [0, 0]}},
-{"properties": {"id": 2}, "geometry": {"type": "Point", "coordinates": [1, 2]}}, {"properties": {"startid": 1, "endid": 2}}]}"""
+{"properties": {"id": 2}, "geometry": {"type": "Point", "coordinates": [1, 2]}},
+{"properties": {"startid": 1, "endid": 2}}]}"""
 MAP = "image: map.pgm\nresolution: 0.05\norigin: [0, 0, 0]\nnegate: 0\n"
 READERS = {
     "m.yaml": (VELOCITY_TEXT + "links: [{segments: [0, 2], same: 0.8}]\n", lambda path: load_model(path).initial()),

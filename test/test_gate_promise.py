@@ -6,7 +6,7 @@ from collections import Counter
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 from promise import COMMAND, RULES, Promise
 from samples import variant
 
@@ -25,8 +25,19 @@ runs = st.sampled_from([1, 1, 1, 1, 2])
 shifts = st.sampled_from([0, 0, 0, 1, 1, -1, 9])
 models = st.sampled_from([MODEL.fingerprint] * 5 + ["other"])
 chances = st.sampled_from(
-    [(1, 0, 0), (1, 0, 0), (0.92, 0.04, 0.04), (0.8, 0.2, 0), (0.85, 0, 0.15), (0.2, 0.4, 0.4)]
-    + [(math.nan, 0, 0), (1, 0, math.nan), (1.5, -0.5, 0), (0.95, 0, 0), (1, 0)]
+    [
+        (1, 0, 0),
+        (1, 0, 0),
+        (0.92, 0.04, 0.04),
+        (0.8, 0.2, 0),
+        (0.85, 0, 0.15),
+        (0.2, 0.4, 0.4),
+        (math.nan, 0, 0),
+        (1, 0, math.nan),
+        (1.5, -0.5, 0),
+        (0.95, 0, 0),
+        (1, 0),
+    ]
 )
 speeds = st.sampled_from([0, 0.05, 0.26, -0.26, 3, 1e300, math.nan, math.inf])
 pauses = st.sampled_from([0, 1 / 64, 1 / 16, 0.125, 0.25, 0.5, 1.5])
@@ -55,6 +66,10 @@ class GateUnderFire(RuleBasedStateMachine):
         assert not any(self.motor) or self.now.since(self.commanded) <= COMMAND
         SEEN["checks"] += 1
         SEEN["above slowest"] += speed > MODEL.mps[0]
+
+    @invariant()
+    def count(self):
+        SEEN["steps"] += 1
 
     @rule(ros=pauses, steady=pauses, together=st.booleans())
     def time_passes(self, ros, steady, together):

@@ -13,6 +13,7 @@ from axpomcp_ros.robot.run import Run
 from axpomcp_ros.shield.gate import Command
 
 LATEST = QoSProfile(depth=1)  # reliable and volatile, like Nav2's commands
+STREAM = QoSProfile(depth=64)  # loses nothing at 1 kHz when the process is held up for a moment
 RECENT = QoSProfile(depth=10)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LAST_WORD = Duration(seconds=0.5)  # that a stopping node waits for its last message to arrive

@@ -1,6 +1,7 @@
 """The planner node: from observations to a belief and a speed command, and answers for synthesis."""
 
 import itertools
+import os
 from array import array
 from typing import Annotated, Any
 
@@ -99,6 +100,7 @@ class PlannerNode(Adapter):
         return ""
 
     def answer(self, request: Any, response: Any) -> None:
+        os.nice(10)  # on Linux, this thread alone: the robot's decisions come first
         steps = zip(request.actions, request.observations, strict=True)
         for length, seed in zip(request.lengths, request.seeds, strict=True):
             if self.stopping:

@@ -1,5 +1,6 @@
 """The shield node: caps the velocity commands on their way to the motors."""
 
+import math
 import time
 from typing import Any
 
@@ -12,13 +13,14 @@ from axpomcp_ros.msg import Action, Belief, Progress, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.diagnostics import Diagnostics
-from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist, from_twist
+from axpomcp_ros.nodes.messages import RECENT, STREAM, fill_twist, from_twist
 from axpomcp_ros.robot.geometry import seconds
 from axpomcp_ros.shield.decision import load_shield
 from axpomcp_ros.shield.gate import ZERO, Command, Gate
 from axpomcp_ros.shield.timing import Limits, Now
 from axpomcp_ros.srv import LoadRules
 
+BACKLOG = 0.1  # seconds after the process was frozen in which commands are old ones from its queue
 REPEAT = 0.2  # seconds between verdicts when nothing changes
 
 
@@ -48,15 +50,16 @@ class ShieldNode(Adapter):
         self.last = messages.command_type(self.stamped)()  # the newest command, for its header
         self.has_spoken = False
         self.reported, self.reported_at = self.gate.verdict, 0.0
+        self.awake_at, self.backlog_until = math.inf, 0.0
         self.ros_clock = self.get_clock()
 
-        self.output = self.create_publisher(type(self.last), "cmd_vel_out", LATEST)
+        self.output = self.create_publisher(type(self.last), "cmd_vel_out", STREAM)
         self.verdicts = self.create_publisher(Verdict, "verdict", RECENT)
         # Evidence is subscribed to first, so that it is taken before a command that arrives with it.
         self.create_subscription(Progress, "progress", self.on_progress, RECENT)
         self.create_subscription(Belief, "belief", self.on_belief, RECENT)
         self.create_subscription(Action, "action", self.on_action, RECENT)
-        commands = self.create_subscription(type(self.last), "cmd_vel_in", self.on_command, LATEST)
+        commands = self.create_subscription(type(self.last), "cmd_vel_in", self.on_command, STREAM)
         if commands.topic_name == self.output.topic_name:
             raise InputError(f"cmd_vel_in and cmd_vel_out are both {commands.topic_name}; remap them apart")
         self.create_service(LoadRules, "load_rules", self.on_load_rules)
@@ -64,12 +67,15 @@ class ShieldNode(Adapter):
         self.get_logger().info(" ".join(shield.sentences()) or "No rules, and max_risk is 1: nothing is overridden.")
 
     def now(self) -> Now:
-        return Now(self.ros_clock.now().nanoseconds * 1e-9, time.monotonic())
+        before, self.awake_at = self.awake_at, time.monotonic()
+        if self.awake_at - before > self.settings.command_timeout:
+            self.backlog_until = self.awake_at + BACKLOG
+        return Now(self.ros_clock.now().nanoseconds * 1e-9, self.awake_at)
 
     def on_command(self, message: Any) -> None:
         now, command = self.now(), from_twist(message)
         stamp = seconds(message.header.stamp) if self.stamped else 0  # teleoperation often leaves it at 0
-        limited = self.gate.limit(command, now, stamp or None)
+        limited = self.gate.limit(command, now, -math.inf if now.steady < self.backlog_until else stamp or None)
         self.last, self.has_spoken = message, True
         if limited is ZERO:
             self.send(ZERO)

@@ -22,6 +22,7 @@ from axpomcp_ros.robot.simulator import SimulatedRobot
 from axpomcp_ros.shield.gate import ZERO, Command
 
 ANSWER_TIMEOUT = 0.25  # seconds for the shield to pass a command on, or the observer to read a scan
+DISCOVERY = 4.0  # Fast DDS announces a process again after 3 s
 PAUSE = 0.02  # between clock ticks while the robot waits
 
 
@@ -68,6 +69,9 @@ class SimulatorNode(Adapter):
 
     def work(self) -> None:
         number = late = 0
+        if self.lockstep:  # a fast run could be over before whoever waits for its summary has been discovered
+            self.spin_until(lambda: self.summaries.get_subscription_count() > 0, DISCOVERY)
+            self.spin_until(lambda: False, 0.1)
         while not self.stopping and (number < self.settings.runs or not self.settings.runs):
             rng = np.random.default_rng([self.settings.seed, number])
             self.robot = SimulatedRobot(self.model, self.route, rng)

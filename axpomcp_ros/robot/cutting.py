@@ -10,7 +10,7 @@ import numpy as np
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.model import MAX_STEPS
 
-CORNER = math.radians(30)  # of turning since the segment began
+CORNER = math.radians(20)  # of turning since the segment began
 SHORTEST = 0.5  # metres; a corner sooner than this after the last one, or before the end, does not cut
 
 

@@ -53,6 +53,20 @@ def test_nan_and_silence_mean_zero_and_then_quiet(graph):
     assert (len(rig.heard), rig.verdicts[-1].cause) == (count, "stale_command")
 
 
+def test_commands_that_queued_up_while_it_was_frozen_are_stale(graph):
+    rig = Rig(graph)
+    rig.drive_until(0.26)
+    rig.shield.send_signal(signal.SIGSTOP)
+    graph.spin(0.1)
+    for _ in range(5):
+        rig.command(0.07)
+    graph.spin(0.7)
+    rig.heard.clear()
+    rig.shield.send_signal(signal.SIGCONT)
+    graph.wait(lambda: len(rig.heard) >= 5, "the backlog")
+    assert 0.07 not in rig.speeds
+
+
 def test_load_rules_swaps_them_or_keeps_the_old_ones(graph):
     rig = Rig(graph)
     (graph.folder / "strict.yaml").write_text("rules: {fast: length > 5}")
