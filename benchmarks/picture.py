@@ -14,6 +14,7 @@ from axpomcp_ros.studies import figures
 from axpomcp_ros.studies.route_plot import draw_route
 
 ROOT = Path(__file__).parents[1]
+NODES = "2,3,5,25,28,33,4"
 sys.path.append(str(ROOT / "test"))
 
 
@@ -22,7 +23,7 @@ def main():
     from samples import variant
 
     with tempfile.TemporaryDirectory() as folder:
-        command("route", DATA / "nav2" / "depot_graph.geojson", "--nodes", sys.argv[1], "-o", "site.yaml", cwd=folder)
+        command("route", DATA / "nav2" / "depot_graph.geojson", "--nodes", NODES, "-o", "site.yaml", cwd=folder)
         route = load_model(Path(folder, "site.yaml")).file.model_dump(exclude_none=True)["segments"]
         model = variant(
             segments=route, prior=[6, 2, 2], observations={"free": [0.9, 0.4, 0.15], "obstacle": [0.1, 0.6, 0.85]}

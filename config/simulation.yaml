@@ -10,6 +10,7 @@
   ros__parameters:
     use_sim_time: true
     pose_source: odometry
+    assume_straight: true
 /**/markers:
   ros__parameters:
     use_sim_time: true

@@ -8,7 +8,7 @@ from axpomcp_ros.nodes.launching import config, describe, flag, node
 ARGUMENTS = {
     "model": ("velocity", "A bundled model's name, or a model file"),
     "rules": (config("velocity_rules.yaml"), "A rule file for that model, or none for max_risk alone"),
-    "laser": ("false", "Run the whole chain: a ray-cast laser and the observer. The model needs a route"),
+    "laser": ("false", "Run the whole chain: a ray-cast laser and the observer"),
     "map": ("", "A map in Nav2's format, for the laser to see"),
     "runs": ("", "Runs to drive; 0 drives on for ever (default 1)"),
     "seed": ("", "Seed of the hidden clutter (default 0)"),

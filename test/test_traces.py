@@ -39,6 +39,8 @@ def test_a_trace_reads_the_same_however_it_was_saved(velocity, tmp_path, text):
         (TRACE.replace("0.875", "0.5"), "line 3: the probabilities do not add up to 1"),
         (TRACE.replace("0.875", "nan"), "line 3, column p0: 'nan' is not a finite number"),
         (TRACE.replace("0,2,", "0,35,"), "line 3: the step is beyond"),
+        (TRACE.replace("\n0,2,", "\n#REF!,#N/A,"), "line 3, column step"),
+        (TRACE.replace("0.875", '"0,875"'), "both points and commas"),
         (TRACE.replace("p2", "q2"), "no header with the column p2"),
         (TRACE.replace("observation", "p3"), "more probabilities than the 3"),
         (TRACE.replace("observation", "Action"), "the column 'action' is repeated"),

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def plan(
     model: o.ModelName,
-    more_history: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    more_history: Annotated[list[str] | None, Argument(metavar="STEP", help="More of --history, after spaces.")] = None,
     history: Annotated[
         list[str] | None,
         Option(metavar="ACTION:OBSERVATION,...", help="The steps so far, such as slow:free,slow:unknown."),

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -15,6 +16,7 @@ from axpomcp_ros.files.text import PathLike, read_text
 
 MAX_MEGABYTES = 64
 MAX_ROWS = 500_000
+_COMMENT = re.compile(r"#(?![A-Z/]{3})")  # but not a spreadsheet's #N/A or #DIV/0!
 _HEADER_WITHIN = 30  # lines
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 T = TypeVar("T")
@@ -37,7 +39,10 @@ class Table:
         return [parsed[cell] for cell in cells]
 
     def numbers(self, name: str) -> np.ndarray:
-        return np.array(self.convert(name, _number))
+        values, joined = self.convert(name, _number), "".join(self.columns[name])
+        if "," in joined and "." in joined:
+            raise InputError(f"column {name} has both points and commas in its numbers; one may mark thousands")
+        return np.array(values)
 
 
 def as_text(name: str) -> str:
@@ -59,7 +64,7 @@ def read_table(path: PathLike, required: Collection[str]) -> Table:
         lines = []
         for row in reader:
             line = skipped + reader.line_num
-            if not "".join(row).strip() or row[0].startswith("#"):
+            if not "".join(row).strip() or _COMMENT.match(row[0]):
                 continue
             if "".join(row[len(header) :]).strip():
                 raise InputError(

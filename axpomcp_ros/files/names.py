@@ -1,6 +1,7 @@
 """Matching the names that people type against the names that a model has."""
 
 import difflib
+import unicodedata
 from collections.abc import Collection, Sequence
 
 from axpomcp_ros.files.errors import InputError
@@ -10,7 +11,7 @@ _SEPARATORS = str.maketrans(" -", "__")
 
 def plain(name: str) -> str:
     """The form in which names are compared: letter case, spaces, hyphens and underscores do not count."""
-    return name.strip().casefold().translate(_SEPARATORS)
+    return unicodedata.normalize("NFKC", name).strip().casefold().translate(_SEPARATORS)
 
 
 def listing(names: Collection[str], most: int = 12) -> str:

@@ -20,6 +20,7 @@ def read_bytes(path: PathLike, *, megabytes: int) -> bytes:
     limit = megabytes << 20
     opener = gzip.open if str(path).lower().endswith(".gz") else open
     try:
+        path = os.path.expanduser(path)  # a shell leaves the ~ in a launch argument
         if Path(path).is_fifo():
             raise InputError("is a pipe, not a file")
         with opener(path, "rb") as file:

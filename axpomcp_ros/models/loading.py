@@ -35,7 +35,7 @@ def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
             raise InputError(f"no such file or bundled model; {suggestion(str(source), BUNDLED)}")
         content = read_yaml(path)
         key = next((key for key in content if key.lower() == "kind"), "kind")
-        content[key] = KINDS[index_of(str(content.get(key, "velocity")), KINDS, "kind")]
+        content[key] = KINDS[index_of(str(content.get(key) or "velocity"), KINDS, "kind")]
         if content[key] == "rocksample":
             return RockSample(validate(RockSampleFile, content), path.stem)
         return Velocity(validate(VelocityFile, content), path.stem)

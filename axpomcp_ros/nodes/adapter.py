@@ -1,5 +1,6 @@
 """What every node shares: checked parameters, its own signals, and a plain message for bad input."""
 
+import concurrent.futures
 import os
 import signal
 import sys
@@ -74,18 +75,20 @@ class Adapter(Node):
 
     async def in_background(self, job: Callable[[], T]) -> T:
         """Runs `job` in a thread, so that the node's other callbacks go on."""
-        future = Future(executor=self.spinner)
+        done, outcome = Future(executor=self.spinner), concurrent.futures.Future[T]()
 
         def work() -> None:
             try:
-                future.set_result(job())
+                outcome.set_result(job())
             except Exception as error:
-                future.set_exception(error)
+                outcome.set_exception(error)
             if not self.stopping:
+                done.set_result(True)
                 self.spinner.wake()
 
-        threading.Thread(target=work, daemon=True).start()
-        return await future
+        threading.Thread(target=work, daemon=True).start()  # a daemon, unlike a pool's, does not hold up a stop
+        await done
+        return outcome.result()
 
 
 def _source(message: str, given: dict[str, str]) -> str:

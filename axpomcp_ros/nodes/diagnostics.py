@@ -5,10 +5,10 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from axpomcp_ros.nodes.messages import RECENT
-from axpomcp_ros.shield.gate import Verdict
+from axpomcp_ros.shield.gate import PERMITTED, Verdict
 
 PERIOD = 1.0  # seconds
-ROUTINE = ("rule", "max_risk", "segment_end", "handover")  # overrides that are the shield's everyday work
+ROUTINE = ("permitted", "rule", "max_risk", "segment_end", "handover")  # the shield's everyday work
 SHADOW = "SHADOW MODE, NOT PROTECTING: commands pass at full speed"
 
 
@@ -16,28 +16,28 @@ class Diagnostics:
     def __init__(self, node: Any, commands: Any, output: Any, *, shadow: bool) -> None:
         self.node, self.commands, self.output, self.shadow = node, commands, output, shadow
         self.publisher = node.create_publisher(DiagnosticArray, "diagnostics", RECENT)
-        self.sent_at = 0.0
+        self.checked_at = 0.0
         self.faults: list[str] = []
-        self.last_override = ""
+        self.cause = ""
 
     def update(self, verdict: Verdict, cap: float, now: float) -> None:
-        objection = verdict.objection
-        if objection:
-            self.last_override = f"{objection.cause}: {objection.reason}"
-        if now - self.sent_at < PERIOD:
+        """Publishes when the cause changes, and every PERIOD."""
+        cause, reason = verdict.objection or PERMITTED
+        if now - self.checked_at >= PERIOD:
+            known, self.faults, self.checked_at = self.faults, [SHADOW] * self.shadow + self.wiring_faults(), now
+            for fault in set(self.faults) - set(known):
+                self.node.get_logger().error(fault)
+        elif cause == self.cause:
             return
-        self.sent_at, faults = now, [SHADOW] * self.shadow + self.wiring_faults()
-        for fault in set(faults) - set(self.faults):
-            self.node.get_logger().error(fault)
-        self.faults = faults
-        healthy = objection is None or objection.cause in ROUTINE
+        self.cause, faults = cause, self.faults
+        healthy = cause in ROUTINE
         values = {"step": verdict.step, "requested": verdict.requested, "permitted": verdict.permitted, "cap": cap}
         status = DiagnosticStatus(
             name=f"{self.node.get_fully_qualified_name()}: speed shield",
             hardware_id="none",
             level=DiagnosticStatus.ERROR if faults else DiagnosticStatus.OK if healthy else DiagnosticStatus.WARN,
-            message="; ".join([*faults, self.last_override if objection else "permitted"]),
-            values=[KeyValue(key=k, value=str(v)) for k, v in (values | {"last override": self.last_override}).items()],
+            message="; ".join([*faults, f"{cause}: {reason}"]),
+            values=[KeyValue(key=k, value=str(v)) for k, v in values.items()],
         )
         message = DiagnosticArray(status=[status])
         message.header.stamp = self.node.get_clock().now().to_msg()

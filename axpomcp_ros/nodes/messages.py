@@ -16,6 +16,7 @@ LATEST = QoSProfile(depth=1)  # reliable and volatile, like Nav2's commands
 STREAM = QoSProfile(depth=64)  # loses nothing at 1 kHz when the process is held up for a moment
 RECENT = QoSProfile(depth=10)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+MAX_TEXT = 4096  # characters of a name or a path in a request
 LAST_WORD = Duration(seconds=0.5)  # that a stopping node waits for its last message to arrive
 
 # Nav2 sends TwistStamped by default from Kilted on.

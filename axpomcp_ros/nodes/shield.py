@@ -1,10 +1,12 @@
 """The shield node: caps the velocity commands on their way to the motors."""
 
+import functools
 import math
 import time
 from typing import Any
 
 from pydantic import model_validator
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import Probability
@@ -16,7 +18,7 @@ from axpomcp_ros.nodes.diagnostics import Diagnostics
 from axpomcp_ros.nodes.messages import RECENT, STREAM, fill_twist, from_twist
 from axpomcp_ros.robot.geometry import seconds
 from axpomcp_ros.shield.decision import load_shield
-from axpomcp_ros.shield.gate import ZERO, Command, Gate
+from axpomcp_ros.shield.gate import PERMITTED, ZERO, Command, Gate
 from axpomcp_ros.shield.timing import Limits, Now
 from axpomcp_ros.srv import LoadRules
 
@@ -62,7 +64,9 @@ class ShieldNode(Adapter):
         commands = self.create_subscription(type(self.last), "cmd_vel_in", self.on_command, STREAM)
         if commands.topic_name == self.output.topic_name:
             raise InputError(f"cmd_vel_in and cmd_vel_out are both {commands.topic_name}; remap them apart")
-        self.create_service(LoadRules, "load_rules", self.on_load_rules)
+        self.create_service(
+            LoadRules, "load_rules", self.on_load_rules, callback_group=MutuallyExclusiveCallbackGroup()
+        )
         self.diagnostics = Diagnostics(self, commands, self.output, shadow=settings.shadow)
         self.get_logger().info(" ".join(shield.sentences()) or "No rules, and max_risk is 1: nothing is overridden.")
 
@@ -98,12 +102,15 @@ class ShieldNode(Adapter):
     def tick(self) -> None:
         if not self.has_spoken and self.output.get_subscription_count():
             self.send(ZERO)  # a base with no timeout may still hold a killed shield's last command
-        self.react(now := self.now())
-        self.diagnostics.update(self.reported, self.gate.cap, now.steady)
+        self.react(self.now())
 
-    def on_load_rules(self, request: Any, response: Any) -> Any:
+    async def on_load_rules(self, request: Any, response: Any) -> Any:
         try:
-            shield = load_shield(request.path, self.model, max_risk=self.settings.max_risk)
+            if not 0 < len(request.path) <= messages.MAX_TEXT:
+                raise InputError(f"path must be a rule file or 'none', of at most {messages.MAX_TEXT} characters")
+            # In a thread, so that a large file or a slow disk does not hold up the commands.
+            load = functools.partial(load_shield, request.path, self.model, max_risk=self.settings.max_risk)
+            shield = await self.in_background(load)
             self.gate.permits.replace_shield(shield)
             response.success, response.message = True, "the rules are in force"
         except InputError as error:
@@ -130,7 +137,7 @@ class ShieldNode(Adapter):
         if verdict == self.reported and now.steady - self.reported_at < REPEAT:
             return
         self.reported, self.reported_at = verdict, now.steady
-        cause, reason = verdict.objection or ("permitted", "the requested speed is permitted")
+        cause, reason = verdict.objection or PERMITTED
         self.verdicts.publish(
             Verdict(
                 stamp=messages.to_stamp(now.ros),
@@ -145,6 +152,7 @@ class ShieldNode(Adapter):
                 shadow=self.gate.shadow,
             )
         )
+        self.diagnostics.update(verdict, self.gate.cap, now.steady)
 
     def finish(self) -> None:
         self.send(ZERO)

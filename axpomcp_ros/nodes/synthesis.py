@@ -12,15 +12,13 @@ from axpomcp_ros.files.text import require_writable
 from axpomcp_ros.models import load_model
 from axpomcp_ros.msg import SynthesisProgress
 from axpomcp_ros.nodes.adapter import Adapter, run
-from axpomcp_ros.nodes.messages import RECENT
+from axpomcp_ros.nodes.messages import MAX_TEXT, RECENT
 from axpomcp_ros.nodes.remote_policy import RemotePolicy
 from axpomcp_ros.rules import load_template
 from axpomcp_ros.rules.rule_file import read_rule_file
 from axpomcp_ros.srv import QueryPolicy, SynthesizeRules
 from axpomcp_ros.synthesis.fit import Fit
 from axpomcp_ros.synthesis.strategies import synthesize
-
-MAX_TEXT = 4096
 
 
 class Parameters(Schema):
@@ -52,16 +50,13 @@ class SynthesisNode(Adapter):
             response.message = "another synthesis is running"
             return response
         self.busy = True
-        await self.in_background(lambda: self.attempt(request, response))
+        try:
+            await self.in_background(lambda: self.synthesize(request, response))
+        except InputError as error:
+            response.message = str(error)
         self.busy = False
         self.get_logger().info(response.message)
         return response
-
-    def attempt(self, request: Any, response: Any) -> None:
-        try:
-            self.synthesize(request, response)
-        except InputError as error:
-            response.message = str(error)
 
     def synthesize(self, request: Any, response: Any) -> None:
         if max(len(request.rule_template), len(request.strategy), len(request.output)) > MAX_TEXT:

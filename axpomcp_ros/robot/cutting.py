@@ -24,7 +24,7 @@ def cut(
     metres = np.linalg.norm(np.diff(points, axis=0), axis=1).sum()
     if not metres >= 0.1:
         raise InputError("a route needs two points or more, and a length of at least 0.1 m")
-    if metres > MAX_STEPS * step or np.abs(points).max() > 1e9:
+    if not metres <= MAX_STEPS * step or np.abs(points).max() > 1e9:
         raise InputError(f"the route is beyond the limit of {MAX_STEPS:,} subsegments; are its points in metres?")
     points = points.round(3)
     if breaks is None:

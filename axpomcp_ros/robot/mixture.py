@@ -2,7 +2,7 @@
 
 A pass has counts of several *rates*: obstacles among readings, or collisions among steps at one speed.
 Every rate rises with difficulty, and collision rates rise with speed. EM finds the estimate; a Markov
-chain over the same likelihood, with flat priors, gives the intervals.
+chain over the same likelihood gives the intervals.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 CONFIDENCE = 0.9
+# Imagined passes of each difficulty. With none, a difficulty that resembles its neighbour tends to vanish,
+# since its rates are then free to be anything.
+PASSES = 2
 WALKERS, SWEEPS = 64, 500
 
 
@@ -56,7 +59,7 @@ def _log_likelihood(counts: Counts, prior: np.ndarray, rates: np.ndarray) -> np.
 
 
 def _log_pseudocounts(prior: np.ndarray, rates: np.ndarray) -> float:
-    return float(np.log(prior).sum() + np.log(rates * (1 - rates)).sum())
+    return float(PASSES * np.log(prior).sum() + np.log(rates * (1 - rates)).sum())
 
 
 def _em(counts: Counts, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -65,7 +68,7 @@ def _em(counts: Counts, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for _ in range(1000):
         joint = _joint(counts, prior, rates)[0]
         passes = joint / joint.sum(axis=0) * counts.repeats
-        prior = (passes @ shared + 1) / (counts.repeats @ shared + len(prior))
+        prior = (passes @ shared + PASSES) / (counts.repeats @ shared + PASSES * len(prior))
         trials = (passes @ (counts.events + counts.others)).T + 2
         before, rates = rates, _ordered(((passes @ counts.events).T + 1) / trials, trials, counts)
         if np.abs(rates - before).max() < 1e-6:
@@ -94,13 +97,20 @@ def _ordered(rates: np.ndarray, weights: np.ndarray, counts: Counts) -> np.ndarr
     return np.maximum.accumulate(rates, axis=1)
 
 
+def _log_posterior(counts: Counts, walkers: np.ndarray) -> np.ndarray:
+    """Observation rates have a flat prior. Collision rates have Jeffreys's for rare events."""
+    prior, risks = walkers[:, 0], walkers[:, 1 + counts.first_speed :]
+    beforehand = PASSES * np.log(prior).sum(axis=1) - 0.5 * np.log(risks).sum(axis=(1, 2))
+    return _log_likelihood(counts, prior, walkers[:, 1:]) + beforehand
+
+
 def _sample(counts: Counts, prior: np.ndarray, rates: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
     """Differential-evolution Metropolis: a walker moves by the difference of two others, so steps find their scale."""
     size, half = len(prior), WALKERS // 2
     # A walker is the prior above the rates. Each starts near the estimate, strictly in order.
     spread = 1 + 0.02 * np.sort(np.sort(rng.random((WALKERS, *rates.shape)), axis=1), axis=2)
     walkers = np.concatenate([rng.dirichlet(prior * 300 + 1, WALKERS)[:, None], rates * spread / 1.03], axis=1)
-    scores = _log_likelihood(counts, walkers[:, 0], walkers[:, 1:])
+    scores = _log_posterior(counts, walkers)
     blocks = [slice(0, 1 + counts.first_speed), *(slice(1 + i, 2 + i) for i in range(counts.first_speed, len(rates)))]
     draws = []
     for sweep in range(SWEEPS):
@@ -116,7 +126,7 @@ def _sample(counts: Counts, prior: np.ndarray, rates: np.ndarray, rng: np.random
                 valid &= (np.diff(trial[:, 1:], axis=2) >= 0).all(axis=(1, 2))
                 valid &= (np.diff(trial[:, 1 + counts.first_speed :], axis=1) >= 0).all(axis=(1, 2))
                 score = np.full(half, -np.inf)
-                score[valid] = _log_likelihood(counts, trial[valid, 0], trial[valid, 1:])
+                score[valid] = _log_posterior(counts, trial[valid])
                 accepted = score - scores[moving] > -rng.exponential(size=half)
                 walkers[moving][accepted], scores[moving][accepted] = trial[accepted], score[accepted]
         if sweep >= SWEEPS // 2:

@@ -31,12 +31,13 @@ class Observer:
     """`run` is the newest run, and stays after it has ended. Messages may come in any order."""
 
     def __init__(self, model: Velocity, settings: Sensing | None = None) -> None:
-        if model.file.segments[0].path is None:
+        settings = settings or Sensing()
+        if model.file.segments[0].path is None and not settings.assume_straight:
             raise InputError(f"{model.name}: its segments have no path; make a model with `axpomcp route`")
         names = [plain(name) for name in model.observations]
         if sorted(names) != ["free", "obstacle"]:
             raise InputError(f"{model.name}: the observer needs just the observations 'free' and 'obstacle'")
-        self.model, self.route, self.settings = model, Route(model), settings or Sensing()
+        self.model, self.route, self.settings = model, Route(model), settings
         self.codes = {False: names.index("free"), True: names.index("obstacle"), None: UNKNOWN}
         self.tracker = Tracker(self.route, self.settings, model.mps[-1])
         self.corridor = Corridor(self.route, self.settings)

@@ -15,6 +15,7 @@ class Sensing(Schema):
     max_offset: Positive = 0.5  # farther from the route than this, the robot has left it
     max_jump: Positive = 0.3  # a larger change of pose than driving explains is a localisation jump
     scan_timeout: Positive = 0.4  # with no usable scan for this long, progress stops
+    assume_straight: bool = False  # take a model with no paths as a line along x, as the simulator does
     map_frame: str = "map"
     base_frame: str = "base_link"
     # The laser's place on the robot, where TF does not give it.

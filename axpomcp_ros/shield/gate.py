@@ -12,6 +12,7 @@ Command = tuple[float, float, float, float, float, float]  # linear x, y, z, the
 ZERO: Command = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 STOPS = 3  # zeros sent before going quiet, in case one is lost
 
+PERMITTED = ("permitted", "the requested speed is permitted")  # what a verdict with no objection says
 SEGMENT_END = Objection("segment_end", "the segment ends within braking distance, and the next is unknown")
 UNCALIBRATED = Objection("uncalibrated", "the model is not calibrated: run calibrate, or set accept_uncalibrated")
 STALE_COMMAND = Objection("stale_command", "the velocity command is too old, so the robot is stopped")

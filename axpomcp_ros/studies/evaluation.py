@@ -1,6 +1,7 @@
 """Closed-loop runs of a planner, with or without a shield."""
 
 import contextlib
+import functools
 import io
 import math
 import time
@@ -147,8 +148,12 @@ class _Study:
     seed: int
     traced: bool
 
+    @functools.cached_property
+    def optimum(self) -> Optimum | None:
+        return _optimum(self.model)[0]
+
     def batch(self, runs: range) -> _Batch:
-        model, planner, optimum = self.model, Planner(self.model, self.settings), _optimum(self.model)[0]
+        model, planner, optimum = self.model, Planner(self.model, self.settings), self.optimum
         text, counts, totals = io.StringIO(), Counter[tuple[str, object]](), []
         writer = TraceWriter(text, model, shielded=self.shield is not None, header=runs.start == 0)
         begun = time.perf_counter()

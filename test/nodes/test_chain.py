@@ -1,12 +1,14 @@
 """Scan, observer, planner, shield and base, each in its own process."""
 
 import importlib.util
+import itertools
+import os
 import time
 
 import numpy as np
 import pytest
 from axpomcp_ros.msg import Observation, Progress, RunSummary, Verdict
-from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TransformStamped, Twist
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TransformStamped
 from recordings import carmen_log, drive
 from rosgraph_msgs.msg import Clock
 from samples import site, write_map
@@ -14,7 +16,7 @@ from sensor_msgs.msg import LaserScan
 from visualization_msgs.msg import MarkerArray
 
 from axpomcp_ros.models import UNKNOWN
-from axpomcp_ros.models.route import Pose
+from axpomcp_ros.models.route import Pose, Route
 from axpomcp_ros.nodes.messages import LATEST, RECENT, to_stamp
 from axpomcp_ros.robot.cutting import cut
 from axpomcp_ros.robot.geometry import seconds
@@ -105,30 +107,47 @@ def test_poses_in_another_frame_give_no_progress(graph):
     assert heard == []
 
 
-def test_the_intel_lab_replays_with_one_observation_for_each_subsegment(graph, data):
-    log = list(carmen_log(data / "laser" / "intel_corrected.clf.bz2"))
-    model = site([(0, 0), (1, 0)], segments=cut(np.array([pose[:2] for _, pose, _ in log]), tolerance=0.1))
+def replay(graph, data, name, count=None):
+    """An Intel Research Lab log through the three nodes, on the route of its corrected poses."""
+    corrected = [pose[:2] for _, pose, _ in carmen_log(data / "laser" / "intel_corrected.clf.bz2")]
+    model = site([(0, 0), (1, 0)], segments=cut(np.array(corrected), tolerance=0.1), prior=[30, 1, 1])
     model.file.save(graph.folder / "site.yaml")
     histories, progress = graph.listen(Observation, "observation"), graph.listen(Progress, "progress")
-    verdicts, commands = graph.listen(Verdict, "verdict"), graph.listen(Twist, "cmd_vel_out")
-    shield = {"rules": "none", "enable_stamped_cmd_vel": False}
-    for name, own in {"observer": {"pose_source": "pose"}, "planner": {}, "shield": shield}.items():
-        graph.start(name, "simulation", model=graph.folder / "site.yaml", **own)
+    verdicts = graph.listen(Verdict, "verdict")
+    for node, own in {"observer": {"pose_source": "pose"}, "planner": {}, "shield": {"rules": "none"}}.items():
+        graph.start(node, "simulation", model=graph.folder / "site.yaml", **own)
     graph.wait(lambda: graph.node.count_publishers(f"{graph.namespace}/action") and verdicts, "the planner")
-    out, clock = (
-        publishers(graph, scan=LaserScan, pose=PoseStamped),
-        graph.node.create_publisher(Clock, "clock", LATEST),
-    )
-    graph.spin(1)
+    out = publishers(graph, scan=LaserScan, pose=PoseStamped)
+    clock = graph.node.create_publisher(Clock, "clock", LATEST)
+    graph.spin(3.5)  # for the nodes to discover one another too
+    log = list(itertools.islice(carmen_log(data / "laser" / f"intel_{name}.clf.bz2"), count))
     for stamp, pose, scan in log:
+        seen = len(progress)
         clock.publish(Clock(clock=to_stamp(stamp)))
         out["scan"].publish(scan_message(stamp, scan))
         out["pose"].publish(pose_message(stamp, pose))
-        graph.spin(0.5, lambda stamp=stamp: progress and seconds(progress[-1].stamp) > stamp - 1e-6)
-        graph.spin(0.005)
+        graph.spin(0.5 if name == "corrected" else 0.02, lambda seen=seen: len(progress) > seen)
+        graph.spin(0.004)
     assert [process.poll() for process in graph.processes] == [None] * 3
-    assert commands
+    return model, log, histories, verdicts
+
+
+def test_the_intel_lab_replays_with_one_observation_for_each_subsegment(graph, data):
+    model, _, histories, verdicts = replay(graph, data, "corrected")
     assert len({history.run for history in histories}) == 1
     assert len(histories[-1].observations) == model.steps
     assert list(histories[-1].observations).count(UNKNOWN) < model.steps / 10
     assert len({verdict.step for verdict in verdicts if verdict.requested >= 0}) > model.steps / 2
+
+
+def test_its_raw_log_gives_permits_only_near_their_own_step(graph, data):
+    """Set AXPOMCP_SCANS for more than the log's beginning. It has 13,631."""
+    model, log, _, verdicts = replay(graph, data, "raw", int(os.environ.get("AXPOMCP_SCANS", 900)))
+    route, stamps = Route(model), np.array([stamp for stamp, _, _ in log])
+    permits = [verdict for verdict in verdicts if verdict.permitted]
+    assert permits
+    assert (np.diff(stamps) < 0).any()
+    for verdict in permits:
+        age = seconds(verdict.stamp) - stamps
+        current = np.array([log[i][1][:2] for i in np.flatnonzero((age >= -0.051) & (age <= 0.501))])
+        assert route.project(current, *route.edges[verdict.step : verdict.step + 2]).distances.min() <= 0.5 + 0.15

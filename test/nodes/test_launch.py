@@ -32,10 +32,11 @@ def launch(graph):
         assert "Traceback" not in graph.output(process)
 
 
-def test_simulation_drives_and_ends(graph, launch):
+@pytest.mark.parametrize("laser", ["false", "true"])
+def test_simulation_drives_and_ends(graph, launch, laser):
     summaries = graph.listen(RunSummary, "run_summary")
     model = write_variant(graph.folder / "model.yaml", segments=segments(2))
-    process = launch("simulation", model=model, rules="none", real_time_factor=50)
+    process = launch("simulation", model=model, rules="none", laser=laser, real_time_factor=50)
     graph.wait(lambda: summaries and process.poll() == 0, "the launch to end")
     assert summaries[0].late_steps == 0
 

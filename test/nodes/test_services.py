@@ -76,3 +76,13 @@ def test_synthesis_fails_clearly_and_keeps_the_old_file(graph):
     planner.send_signal(signal.SIGSTOP)
     assert "time limit of 0.5 s" in failure(time_limit=0.5)
     assert (graph.folder / "out" / "rules.yaml").read_text() == "rules: {fast: p(0) > 1}"
+
+
+def test_the_planner_can_mask_its_root_with_rules(graph):
+    (graph.folder / "rules.yaml").write_text("rules: {fast: length > 5}")
+    actions = graph.listen(Action, "action")
+    observer = graph.node.create_publisher(Observation, "observation", LATCHED)
+    observer.publish(Observation(run=7, speeds=[0] * 6, observations=[0] * 6))
+    graph.start("planner", "robot", model="velocity", mask_rules=graph.folder / "rules.yaml")
+    graph.wait(lambda: actions, "a decision")
+    assert (actions[0].speed, actions[0].visits[2]) == (1, 0)
