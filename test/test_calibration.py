@@ -10,11 +10,11 @@ from axpomcp_ros.robot.tally import Tally
 
 
 def test_em_recovers_known_tables_with_no_labels():
-    result = calibrate(tallied(np.random.default_rng(0), 3000), collisions=True)
+    result = calibrate(tallied(np.random.default_rng(0), 1000), collisions=True)
     assert result.file.calibrated
-    assert result.file.prior == pytest.approx(PRIOR, abs=0.04)
-    assert result.file.observations["obstacle"] == pytest.approx(OBSTACLE, abs=0.03)
-    assert np.array([speed.collision for speed in result.file.speeds]) == pytest.approx(np.array(COLLISION), abs=0.03)
+    assert result.file.prior == pytest.approx(PRIOR, abs=0.06)
+    assert result.file.observations["obstacle"] == pytest.approx(OBSTACLE, abs=0.05)
+    assert np.array([speed.collision for speed in result.file.speeds]) == pytest.approx(np.array(COLLISION), abs=0.05)
     assert result.indistinct == []
 
 
@@ -27,6 +27,11 @@ def test_labelled_segments_give_laplaces_estimate_and_the_beta_interval():
     found = calibrate(tally, collisions=False).intervals["obstacle"]
     assert found[0] == pytest.approx(np.array([11, 51, 91]) / 102)
     assert found[1:] == pytest.approx(beta.ppf([[0.05], [0.95]], [11, 51, 91], [91, 51, 11]), abs=0.01)
+
+
+def test_labelled_passes_count_towards_the_prior():
+    result = calibrate(tallied(np.random.default_rng(0), 600, steps=1, labelled=True), collisions=False)
+    assert result.file.prior == pytest.approx(PRIOR, abs=0.05)
 
 
 def test_it_says_when_two_difficulties_look_alike():

@@ -31,18 +31,18 @@ def calibrate(tally: Tally, *, collisions: bool, seed: int = 0) -> Calibration:
             f"the recordings have {tally.steps} subsegments driven along the route, {readings} of them with enough "
             f"laser data; at least {FEWEST_READINGS} are needed. Are the poses in the route's frame?"
         )
-    table = np.array([np.frombuffer(counts, np.int64).reshape(-1, 4) for _, counts in tally.passes], float)
+    table = np.array([np.frombuffer(each.counts, np.int64).reshape(-1, 4) for each in tally.passes], float)
     # Speeds without a table of their own share the model's, which is None here.
     owners = [level if speed.observations else None for level, speed in enumerate(model.file.speeds)]
     sensors = {owner: table[:, [each == owner for each in owners]].sum(axis=1) for owner in owners}
     sensors = {owner: seen for owner, seen in sensors.items() if seen[:, [FREE, OBSTACLE]].any()}
     driven = int(np.flatnonzero(table.any(axis=(0, 2)))[-1]) + 1 if collisions else 0
-    own = np.array([prior or np.zeros(len(model.states)) for prior, _ in tally.passes], float)
     counts = mixture.Counts(
         events=np.column_stack([*(seen[:, OBSTACLE] for seen in sensors.values()), table[:, :driven, COLLIDED]]),
         others=np.column_stack([*(seen[:, FREE] for seen in sensors.values()), table[:, :driven, SAFE]]),
         repeats=np.array(list(tally.passes.values()), float),
-        own_prior=own / np.maximum(own.sum(axis=1, keepdims=True), 1e-300),
+        weights=np.array([each.weights for each in tally.passes]),
+        shared=np.array([each.shared for each in tally.passes]),
         first_speed=len(sensors),
     )
     found = mixture.estimate(counts, np.random.default_rng(seed))

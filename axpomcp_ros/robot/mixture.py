@@ -20,7 +20,8 @@ class Counts(NamedTuple):
     events: np.ndarray  # [kind of pass, rate]
     others: np.ndarray  # the trials that were no event
     repeats: np.ndarray  # [kind of pass]
-    own_prior: np.ndarray  # [kind of pass, difficulty]; all zero where the shared prior applies
+    weights: np.ndarray  # [kind of pass, difficulty]: what its label, or its segment's own prior, allows
+    shared: np.ndarray  # [kind of pass]: whether the prior that is being estimated applies
     first_speed: int  # the rates from here on are collision rates, slowest first
 
 
@@ -32,7 +33,7 @@ class Estimate(NamedTuple):
 
 
 def estimate(counts: Counts, rng: np.random.Generator) -> Estimate:
-    difficulties, rates = counts.own_prior.shape[1], counts.events.shape[1]
+    difficulties, rates = counts.weights.shape[1], counts.events.shape[1]
     starts = [_ordered(rng.random((rates, difficulties)), np.ones((rates, difficulties)), counts) for _ in range(4)]
     fits = [_em(counts, start * np.where(np.arange(rates) < counts.first_speed, 1, 0.1)[:, None]) for start in starts]
     best = max(fits, key=lambda fit: _log_likelihood(counts, *fit) + _log_pseudocounts(*fit))
@@ -49,7 +50,7 @@ def _joint(counts: Counts, prior: np.ndarray, rates: np.ndarray) -> tuple[np.nda
     rates = np.swapaxes(rates, -1, -2)
     logs = np.log(rates) @ counts.events.T + np.log1p(-rates) @ counts.others.T
     top = logs.max(axis=-2, keepdims=True)
-    weights = counts.own_prior.T + prior[..., None] * ~counts.own_prior.any(axis=1)
+    weights = counts.weights.T * np.where(counts.shared, prior[..., None], 1)
     return np.exp(np.maximum(logs - top, -700)) * weights, top[..., 0, :]
 
 
@@ -64,7 +65,7 @@ def _log_pseudocounts(prior: np.ndarray, rates: np.ndarray) -> float:
 
 def _em(counts: Counts, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One imagined event and one non-event for each rate, as in Laplace's rule: none seen never gives zero."""
-    prior, shared = np.full(rates.shape[1], 1 / rates.shape[1]), ~counts.own_prior.any(axis=1)
+    prior, shared = np.full(rates.shape[1], 1 / rates.shape[1]), counts.shared
     for _ in range(1000):
         joint = _joint(counts, prior, rates)[0]
         passes = joint / joint.sum(axis=0) * counts.repeats

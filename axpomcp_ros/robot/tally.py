@@ -4,6 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,13 +21,17 @@ FREE, OBSTACLE, SAFE, COLLIDED = range(4)
 NEARLY = 0.9  # of a level's speed, to count as driven at that level
 
 
-class Tally:
-    """`passes` counts equal passes by (their segment's own prior or None, their [speed, outcome] counts)."""
+class Pass(NamedTuple):
+    weights: tuple[float, ...]  # of the difficulties, from a label or from the segment's own prior
+    shared: bool  # whether the model's prior applies
+    counts: bytes  # [speed, outcome] of int64
 
+
+class Tally:
     def __init__(self, model: Velocity, labels: Mapping[int, int] | None = None) -> None:
         """`labels` gives the difficulty of any segments where it is known."""
         self.model, self.labels = model, labels or {}
-        self.passes = Counter[tuple[tuple[float, ...] | None, bytes]]()
+        self.passes = Counter[Pass]()
         self.steps = self.unknown = self.runs = 0
         self.used_map = False
         self._segment, self._counts = 0, np.zeros((len(model.actions), 4), np.int64)
@@ -42,10 +47,11 @@ class Tally:
 
     def end_pass(self) -> None:
         if self._counts.any():
-            prior = self.model.file.segments[self._segment].prior
+            prior, count = self.model.file.segments[self._segment].prior, len(self.model.states)
+            weights = prior or [1.0] * count
             if self._segment in self.labels:
-                prior = np.eye(len(self.model.states))[self.labels[self._segment]].tolist()
-            self.passes[tuple(prior) if prior else None, self._counts.tobytes()] += 1
+                weights = np.eye(count)[self.labels[self._segment]].tolist()
+            self.passes[Pass(tuple(weights), prior is None, self._counts.tobytes())] += 1
         self._counts[:] = 0
 
     def add_drive(self, events: Iterable[Event], settings: Sensing, static: Map | None = None) -> None:
