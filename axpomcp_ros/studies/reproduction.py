@@ -109,5 +109,5 @@ def _plot(means: np.ndarray, errors: np.ndarray) -> Figure:
         for s, strategy in enumerate(STRATEGIES):
             axes.errorbar(RUNS, means[s, :, m], errors[s, :, m], marker=".", capsize=2, linewidth=1, label=strategy)
         axes.set(title=title, xlabel="budget, in runs")
-    figure.axes[0].legend()
+    figure.axes[list(MEASURES).index("decisions")].legend()
     return figure
