@@ -28,12 +28,19 @@ class Graph:
 
     def __init__(self) -> None:
         os.environ.update(LOOPBACK_ONLY)
+        profile = str(Path(get_package_share_directory("axpomcp_ros"), "config", "quick_discovery.xml"))
+        os.environ[
+            "FASTDDS_DEFAULT_PROFILES_FILE"
+            if os.environ.get("ROS_DISTRO", "") >= "kilted"
+            else "FASTRTPS_DEFAULT_PROFILES_FILE"
+        ] = profile
         self.domain = 1 + os.getpid() % 100
         self.namespace = f"/axpomcp_{secrets.token_hex(4)}"
         self._scratch = tempfile.TemporaryDirectory(prefix="axpomcp-")
         self.folder = Path(self._scratch.name)
         self.environment = os.environ | {"ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(self.folder)}
         self.processes: dict[subprocess.Popen, Path] = {}
+        self._clients: dict[str, Any] = {}
         self.context = rclpy.Context()
         self.context.init(args=[], domain_id=self.domain, initialize_logging=False)
         self.node = rclpy.create_node("watcher", namespace=self.namespace, context=self.context, enable_rosout=False)
@@ -113,10 +120,20 @@ class Graph:
         logs = "".join(log.read_text() for log in self.processes.values())
         raise TimeoutError(f"waited {seconds:g} s for {what}. The nodes said:\n{logs}")
 
+    def meet(self, *names: str) -> None:
+        """Waits for these nodes to be up, and gives them a moment to discover one another."""
+        self.wait(
+            lambda: {(name, self.namespace) for name in names} <= set(self.node.get_node_names_and_namespaces()),
+            " and ".join(names),
+        )
+        self.spin(0.5)
+
     def call(self, kind: Any, service: str, seconds: float = 60, **fields: Any) -> Any:
-        client = self.node.create_client(kind, service)
-        self.wait(client.service_is_ready, service, seconds)
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+            self.wait(self._clients[service].service_is_ready, service, seconds)
+            self.spin(0.3)  # an answer is lost if the server has not yet discovered its client
+        client = self._clients[service]
         future = client.call_async(kind.Request(**fields))
         self.wait(future.done, f"an answer from {service}", seconds)
-        self.node.destroy_client(client)
         return future.result()

@@ -56,9 +56,11 @@ def test_the_robot_speeds_up_only_where_its_laser_finds_the_way_clear(graph):
     markers = graph.listen(MarkerArray, "markers")
     for name, own in {"observer": {}, "planner": {}, "markers": {}, "shield": {"rules": "none"}}.items():
         graph.start(name, "simulation", model=model, **own)
+    graph.meet("observer", "planner", "markers", "shield")
     world = {"model": graph.folder / "truth.yaml", "map": write_map(graph.folder)}
     graph.start("simulator", "simulation", **world, laser=True, real_time_factor=100)
     graph.wait(lambda: summaries and histories and len(histories[-1].observations) == 6, "the drive")
+    graph.spin(0.5)  # for the last markers
     assert list(histories[-1].observations) == [0, 0, 0, 1, 1, 1]
     assert (summaries[0].speeds[2], list(summaries[0].speeds[3:]), summaries[0].late_steps) == (2, [0, 0, 0], 0)
     colours = {marker.id: marker.color for array in markers for marker in array.markers if marker.ns == "route"}
@@ -119,7 +121,7 @@ def replay(graph, data, name, count=None):
     graph.wait(lambda: graph.node.count_publishers(f"{graph.namespace}/action") and verdicts, "the planner")
     out = publishers(graph, scan=LaserScan, pose=PoseStamped)
     clock = graph.node.create_publisher(Clock, "clock", LATEST)
-    graph.spin(3.5)  # for the nodes to discover one another too
+    graph.meet("observer", "planner", "shield")
     log = list(itertools.islice(carmen_log(data / "laser" / f"intel_{name}.clf.bz2"), count))
     for stamp, pose, scan in log:
         seen = len(progress)

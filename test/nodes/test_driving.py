@@ -14,6 +14,7 @@ def fastest_at_the_motor(graph, *, bypass):
     common = {"model": model, "enable_stamped_cmd_vel": False}
     graph.start("planner", "simulation", model=model)
     graph.start("shield", "simulation", rules=graph.folder / "rules.yaml", **common)
+    graph.wait(lambda: commands, "the shield's first stop")
     wiring = {"cmd_vel_in": "cmd_vel_out"} if bypass else {}
     simulator = graph.start("simulator", "simulation", remap=wiring, real_time_factor=50, **common)
     graph.wait(lambda: summaries, "the drive")

@@ -21,7 +21,7 @@ from axpomcp_ros.robot.simulator import SimulatedRobot
 from axpomcp_ros.traces import load_traces
 
 # The listener and the shield get each message at slightly different times.
-LAG = 0.3
+LAG = 0.4
 
 
 class Motor:
@@ -92,7 +92,7 @@ def test_the_promise_holds_while_each_node_dies_hangs_and_restarts(graph):
     for name in nodes:
         for number in (signal.SIGSTOP, signal.SIGKILL):
             nodes[name].send_signal(number)
-            graph.spin(1.8)
+            graph.spin(2)
             assert name == "shield" or motor.speed == pytest.approx(0.1)
             if number == signal.SIGSTOP:
                 nodes[name].send_signal(signal.SIGCONT)
@@ -108,6 +108,6 @@ def test_the_promise_holds_while_each_node_dies_hangs_and_restarts(graph):
     assert 0 < len(recorded) == len(set(zip(recorded.runs, recorded.steps, strict=True)))
     # The check can fail: it objects to a command that is fast while the planner is dead.
     nodes["planner"].kill()
-    graph.spin(1.8)
+    graph.spin(2)
     motor.on_command(fill_twist(Twist(), (0.26, 0.0, 0.0, 0.0, 0.0, 0.0)))
     assert len(motor.breaches()) == 1

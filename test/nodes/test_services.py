@@ -71,7 +71,7 @@ def test_synthesis_fails_clearly_and_keeps_the_old_file(graph):
 
     planner = graph.start("planner", "synthesis", model=write_variant(graph.folder / "other.yaml", discount=0.9))
     graph.call(QueryPolicy, "query_policy")
-    assert "the planner has another model" in failure()
+    graph.wait(lambda: "the planner has another model" in failure(), "synthesis to find the planner")
     assert "budget must be" in failure(budget=10**9)
     planner.send_signal(signal.SIGSTOP)
     assert "time limit of 0.5 s" in failure(time_limit=0.5)

@@ -47,10 +47,10 @@ def test_nan_and_silence_mean_zero_and_then_quiet(graph):
     rig.command(math.nan)
     graph.wait(lambda: rig.speeds[-1] == 0 and any(v.cause == "invalid_command" for v in rig.verdicts), "a stop")
     rig.drive_until(0.26)
-    graph.wait(lambda: rig.speeds[-3:] == [0, 0, 0], "the stops")
+    graph.wait(lambda: rig.speeds[-3:] == [0, 0, 0] and rig.verdicts[-1].cause == "stale_command", "the stops")
     count = len(rig.heard)
     graph.spin(0.6)
-    assert (len(rig.heard), rig.verdicts[-1].cause) == (count, "stale_command")
+    assert len(rig.heard) == count
 
 
 def test_commands_that_queued_up_while_it_was_frozen_are_stale(graph):
