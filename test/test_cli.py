@@ -38,3 +38,10 @@ def test_bad_input_exits_2_and_leaves_the_old_output(axpomcp, tmp_path, words, m
     (tmp_path / "rules.yaml").write_text("old")
     assert message in axpomcp(*words.split(), fails=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_constraints_that_nothing_meets_name_the_template(axpomcp, tmp_path):
+    (tmp_path / "t.yaml").write_text("rules: {fast: p(0) >= x}\nwhere: [x > 1, x < 0]")
+    assert "t.yaml: where: no values" in axpomcp("synthesize", "velocity", "t.yaml", "-o", "r.yaml", fails=True)
+    (tmp_path / "t.yaml").write_text("rules: {fast: p(0) >= x}\nwhere: [x >= 0.99, x <= 1]")
+    assert 0.99 <= axpomcp("synthesize", "velocity", "t.yaml", "-o", "r.yaml")["values"]["x"] <= 1

@@ -63,7 +63,7 @@ def test_formula_errors_point_at_the_place(velocity, text, message):
         ("rules: {fast: p(0) > x}\nvalues: {x: 0.1}\nwhere: x >= 0.5", "they break the constraint"),
         ("rules: {fast: p(0) > x}\nwhere: p(0) > x", "where: column 1: 'where' constrains the variables"),
         ("rules: {fast: p(0) > 1}\nmodel: abc", "made for another model"),
-        ("rules: {fast: p(0) > 1}\nformat: 2", "this version reads 1"),
+        ("rules: {fast: p(0) > 1}\nFormat: 2", "this version reads 1"),
         ("rules: {}", "rules is empty"),
         ("", "must hold one YAML document"),
     ],

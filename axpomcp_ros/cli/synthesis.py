@@ -48,7 +48,10 @@ def synthesize(
     from axpomcp_ros.planning.planner import Planner
     from axpomcp_ros.planning.policy import LocalPolicy
     from axpomcp_ros.synthesis import strategies
+    from axpomcp_ros.synthesis.fit import require_satisfiable
 
+    with located(template):
+        require_satisfiable(form)
     policy = LocalPolicy(Planner(world, settings))
     with progress("Asking the planner") as advance:
         inquiry = strategies.synthesize(

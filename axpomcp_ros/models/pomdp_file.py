@@ -79,6 +79,24 @@ def _numbers(words: list[str], shape: tuple[int, ...]) -> np.ndarray:
     return values.reshape(shape)
 
 
+def _row(entries: list[tuple[int, tuple[Any, ...], Any]], state: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """A state's successors and their probabilities, at a cost that follows their number."""
+    successors, chances, singles = np.zeros(0, int), np.zeros(0), dict[int, float]()
+    for _, place, values in entries:
+        if place and place[0] is not ALL:
+            singles[place[0]] = float(values)
+        elif sparse.issparse(values):
+            successors, chances, singles = np.array([state]), np.ones(1), {}
+        else:
+            row = values[state] if values.ndim == 2 else values
+            row = np.broadcast_to(row, size) if row.any() else np.zeros(0)
+            successors, chances, singles = np.flatnonzero(row), row[row != 0], {}
+    if not singles:
+        return successors, chances
+    merged = dict(zip(successors.tolist(), chances.tolist(), strict=True)) | singles
+    return np.array(list(merged)), np.array(list(merged.values()))
+
+
 class _Reader:
     """Takes the statements in order. A later entry replaces an earlier one."""
 
@@ -185,20 +203,13 @@ class _Reader:
         return groups
 
     def transitions(self, actions: int, size: int) -> list[Any]:
-        """Built row by row, so that memory follows the nonzero entries."""
         matrices, total = [], 0
         for action in range(actions):
             groups, columns, weights = self.grouped("t", action), [], []
             for state in range(size):
-                row = np.zeros(size)
-                for _, place, values in sorted(groups[None] + groups.get(state, [])):
-                    if sparse.issparse(values):
-                        row[:] = 0
-                        row[state] = 1
-                    else:
-                        row[place] = values[state] if values.ndim == 2 else values
-                columns.append(np.flatnonzero(row != 0).astype(np.int32))
-                weights.append(row[columns[-1]])
+                successors, chances = _row(sorted(groups[None] + groups.get(state, [])), state, size)
+                columns.append(successors.astype(np.int32))
+                weights.append(chances)
                 if (total := total + len(columns[-1])) > MAX_ENTRIES:
                     raise InputError(f"there are more than the limit of {MAX_ENTRIES:,} possible transitions")
             starts = np.cumsum([0, *map(len, columns)])

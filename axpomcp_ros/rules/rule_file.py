@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from axpomcp_ros.files.errors import InputError, located
-from axpomcp_ros.files.names import suggestion
+from axpomcp_ros.files.names import plain, suggestion
 from axpomcp_ros.files.schema import Schema, validate
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import read_yaml, write_yaml
@@ -75,8 +75,10 @@ class RuleFile(Schema):
 
 def read_rule_file(path: PathLike) -> RuleFile:
     content = read_yaml(path)
-    if str(content.get("format", FORMAT)) != str(FORMAT):
-        raise InputError(f"format is {content['format']}, but this version reads {FORMAT}; upgrade axpomcp_ros")
+    # Before the other keys, since a later format may have some that this version does not know.
+    version = next((str(value) for key, value in content.items() if plain(key) == "format"), str(FORMAT))
+    if version.removesuffix(".0") != str(FORMAT):
+        raise InputError(f"format is {version}, but this version reads {FORMAT}; upgrade axpomcp_ros")
     return validate(RuleFile, content)
 
 

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import z3
 
 from axpomcp_ros.files.text import PathLike
@@ -80,6 +81,13 @@ def fit(template: Template, decisions: Decisions, *, time_limit: float = math.in
         violations=violations,
         optimal=optimal,
     )
+
+
+def require_satisfiable(template: Template) -> None:
+    """Fails on a `where` that no values meet, before any decision is spent on it."""
+    if template.where:
+        nothing = np.zeros(0, int)
+        fit(template, Decisions(np.zeros((0, len(template.model.feature_names))), nothing, nothing, nothing))
 
 
 def _extend_to_infinity(problem: Problem, values: dict[str, float]) -> None:
