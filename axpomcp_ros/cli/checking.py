@@ -54,7 +54,7 @@ def check(
 
 def reproduce(
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the plot and the CSV.")],
-    quick: Annotated[bool, Option("--quick", help="3 seeds and 2^13 simulations: about two minutes.")] = False,
+    quick: Annotated[bool, Option("--quick", help="3 seeds and 2^13 simulations: a minute or two.")] = False,
     seeds: Annotated[int | None, Option(min=2, max=1000, metavar="N", help="Repetitions.  [default: 10]")] = None,
     tolerance: o.Tolerance = 0,
     jobs: o.Jobs = 1,
