@@ -1,5 +1,6 @@
 """Kills, stops and restarts each real node in turn, while a listener at the motor topic checks the promise."""
 
+import itertools
 import math
 import signal
 import time
@@ -41,7 +42,7 @@ class Motor:
             graph.node.create_subscription(kind, topic, self.recorder(topic, fields), 100)
         graph.node.create_subscription(Twist, "cmd_vel_out", self.on_command, 100)
         graph.node.create_timer(0.05, self.tick)
-        self.speed = 0.0
+        self.speed, self.sensing, self.known = 0.0, False, set()
 
     def recorder(self, topic, fields):
         def record(message):
@@ -64,8 +65,24 @@ class Motor:
     def tick(self):
         self.note()
         self.robot.move((self.speed, 0, 0, 0, 0, 0), 0.05)
-        self.laser.publish(time.time())
+        if self.sensing:
+            self.laser.publish(time.time())
         self.requests.publish(fill_twist(Twist(), (2.0, 0.0, 0.0, 0.0, 0.0, 0.0)))
+
+    def meet(self, *topics):
+        """Holds the sensors back until the listener has found the topics' new publishers.
+
+        Otherwise the shield may hear a sound permit that the listener misses, which would look like a breach.
+        """
+        self.sensing, node = False, self.graph.node
+        for topic in topics:
+
+            def new(topic=f"{self.graph.namespace}/{topic}"):
+                return {bytes(info.endpoint_gid) for info in node.get_publishers_info_by_topic(topic)} - self.known
+
+            self.known |= self.graph.wait(new, topic)
+        self.graph.spin(1)
+        self.sensing = True
 
     def reaches(self, speed):
         count = len(self.commands)
@@ -88,6 +105,8 @@ def test_the_promise_holds_while_each_node_dies_hangs_and_restarts(graph):
     }
     motor = Motor(graph, load_model(path))
     nodes = {name: graph.start(name, "robot", model=path, **own) for name, own in parameters.items()}
+    topics = {"observer": ["progress"], "planner": ["belief", "action"], "shield": ["cmd_vel_out"]}
+    motor.meet(*itertools.chain(*topics.values()))
     motor.reaches(0.26)
     for name in nodes:
         for number in (signal.SIGSTOP, signal.SIGKILL):
@@ -98,6 +117,7 @@ def test_the_promise_holds_while_each_node_dies_hangs_and_restarts(graph):
                 nodes[name].send_signal(signal.SIGCONT)
             else:
                 nodes[name] = graph.start(name, "robot", model=path, **parameters[name])
+                motor.meet(*topics[name])
             motor.reaches(0.26)
     graph.spin(LAG)
 
