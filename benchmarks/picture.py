@@ -8,8 +8,8 @@ import numpy as np
 from measuring import DATA, command
 
 from axpomcp_ros.models import load_model
-from axpomcp_ros.robot.occupancy import load_map
 from axpomcp_ros.shield.decision import load_shield
+from axpomcp_ros.site.occupancy import load_map
 from axpomcp_ros.studies import figures
 from axpomcp_ros.studies.route_plot import draw_route
 

@@ -7,15 +7,15 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
+from axpomcp_ros.driving.pilot import Pilot
 from axpomcp_ros.models.route import Pose, Route
+from axpomcp_ros.perception.corridor import read_beams
+from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.planning.planner import Planner
-from axpomcp_ros.robot import laser
-from axpomcp_ros.robot.corridor import read_beams
-from axpomcp_ros.robot.observer import Observer
-from axpomcp_ros.robot.pilot import Pilot
-from axpomcp_ros.robot.simulator import SimulatedRobot
 from axpomcp_ros.shield.gate import Gate
 from axpomcp_ros.shield.timing import Now
+from axpomcp_ros.simulation import laser
+from axpomcp_ros.simulation.route_robot import SimulatedRobot
 
 CENTRE = Pose(0, 0, 0)
 STORE = get_typestore(Stores.ROS2_JAZZY)

@@ -6,11 +6,11 @@ import numpy as np
 import yaml
 
 import axpomcp_ros.models
+from axpomcp_ros.calibration.route_tally import Tally
 from axpomcp_ros.files.schema import validate
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.models.velocity_file import VelocityFile
-from axpomcp_ros.robot.cutting import cut
-from axpomcp_ros.robot.tally import Tally
+from axpomcp_ros.site.cutting import cut
 from axpomcp_ros.traces import Decisions
 
 VELOCITY_TEXT = (Path(axpomcp_ros.models.__file__).parent / "bundled" / "velocity.yaml").read_text()

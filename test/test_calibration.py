@@ -4,9 +4,9 @@ from recordings import carmen_messages, simulated_messages, write_bag
 from samples import COLLISION, OBSTACLE, PRIOR, content, segments, site, tallied, variant
 from scipy.stats import beta
 
+from axpomcp_ros.calibration.route_tables import calibrate
+from axpomcp_ros.calibration.route_tally import Tally
 from axpomcp_ros.models import load_model
-from axpomcp_ros.robot.calibration import calibrate
-from axpomcp_ros.robot.tally import Tally
 
 
 def test_em_recovers_known_tables_with_no_labels():

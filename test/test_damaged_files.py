@@ -13,10 +13,10 @@ from samples import POMDP, TRACE, VELOCITY_TEXT, XES, segments, variant, write_m
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
-from axpomcp_ros.robot import waypoints
-from axpomcp_ros.robot.cutting import cut
-from axpomcp_ros.robot.occupancy import load_map
 from axpomcp_ros.rules import Template, load_rules
+from axpomcp_ros.site import waypoints
+from axpomcp_ros.site.cutting import cut
+from axpomcp_ros.site.occupancy import load_map
 from axpomcp_ros.traces import load_traces
 
 MODEL, SHORT = load_model("velocity"), variant(segments=segments(1, 1))

@@ -6,7 +6,23 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parents[1] / "axpomcp_ros"
-LAYERS = ["files", "models", "rules", "shield", "traces", "planning", "robot", "synthesis", "studies", "cli", "nodes"]
+LAYERS = [
+    "files",
+    "models",
+    "rules",
+    "shield",
+    "traces",
+    "planning",
+    "site",
+    "perception",
+    "driving",
+    "calibration",
+    "simulation",
+    "synthesis",
+    "studies",
+    "cli",
+    "nodes",
+]
 
 
 def imports(path):

@@ -11,8 +11,8 @@ from recordings import simulated_messages, write_bag
 from samples import site, write_map
 
 from axpomcp_ros.models import load_model
-from axpomcp_ros.robot.occupancy import load_map
 from axpomcp_ros.rules import load_rules
+from axpomcp_ros.site.occupancy import load_map
 
 ROOT = Path(__file__).parents[1]
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from samples import segments, variant
 
+from axpomcp_ros.driving.pilot import Pilot
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.planning.planner import Planner
-from axpomcp_ros.robot.pilot import Pilot
 from axpomcp_ros.rules import Rules, Template
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.shield.gate import ZERO, Gate

@@ -7,11 +7,11 @@ from samples import site, write_map
 
 from axpomcp_ros.models import UNKNOWN
 from axpomcp_ros.models.route import Pose
-from axpomcp_ros.robot import laser
-from axpomcp_ros.robot.corridor import read_beams
-from axpomcp_ros.robot.geometry import Mount
-from axpomcp_ros.robot.observer import OFF_ROUTE, Observer
-from axpomcp_ros.robot.occupancy import load_map
+from axpomcp_ros.perception.corridor import read_beams
+from axpomcp_ros.perception.observer import OFF_ROUTE, Observer
+from axpomcp_ros.simulation import laser
+from axpomcp_ros.site.geometry import Mount
+from axpomcp_ros.site.occupancy import load_map
 
 FREE, OBSTACLE = 0, 1
 STRAIGHT = [(0, 0), (4, 0)]

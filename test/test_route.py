@@ -8,11 +8,11 @@ from samples import site, write_map
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
-from axpomcp_ros.robot import waypoints
-from axpomcp_ros.robot.corridor import read_beams
-from axpomcp_ros.robot.cutting import cut
-from axpomcp_ros.robot.observer import Observer
-from axpomcp_ros.robot.occupancy import load_map
+from axpomcp_ros.perception.corridor import read_beams
+from axpomcp_ros.perception.observer import Observer
+from axpomcp_ros.site import waypoints
+from axpomcp_ros.site.cutting import cut
+from axpomcp_ros.site.occupancy import load_map
 
 
 def lengths(path):

@@ -12,7 +12,7 @@ from axpomcp_ros.files.errors import InputError, located, needs_extra
 
 if TYPE_CHECKING:
     from axpomcp_ros.models.velocity import Velocity
-    from axpomcp_ros.robot.sensing import Sensing
+    from axpomcp_ros.perception.sensing import Sensing
 
 MapPath = Annotated[Path | None, Option("--map", metavar="MAP.yaml", help="The site's map, in Nav2's format.")]
 PoseTopic = Annotated[str | None, Option(metavar="TOPIC|tf", help="Where a bag has the robot's poses, if in doubt.")]
@@ -38,8 +38,8 @@ def route(
     from axpomcp_ros.models.loading import load_velocity
     from axpomcp_ros.models.velocity import Velocity
     from axpomcp_ros.models.velocity_file import VelocityFile
-    from axpomcp_ros.robot import cutting, waypoints
-    from axpomcp_ros.robot.occupancy import load_map
+    from axpomcp_ros.site import cutting, waypoints
+    from axpomcp_ros.site.occupancy import load_map
 
     preview = preview or (output.with_name(f"{output.stem}_preview.png") if map_ else None)
     for path in filter(None, (output, preview)):
@@ -56,8 +56,8 @@ def route(
             segments = cutting.cut(points, step=step)
         elif source.is_dir() or kind in (".mcap", ".db3") or source.name == "metadata.yaml":
             with needs_extra("bags"):
-                from axpomcp_ros.robot.bags import Topics
-            points = waypoints.from_bag(source, Topics(pose=pose_topic), _sensing(changes))
+                from axpomcp_ros.calibration.bags import Topics, driven_line
+            points = driven_line(source, Topics(pose=pose_topic), _sensing(changes))
             segments = cutting.cut(points, step=step, tolerance=0.1)
         else:
             segments = cutting.cut(*waypoints.from_csv(source), step=step)
@@ -90,16 +90,16 @@ def calibrate(
     json: o.Json = False,
 ) -> None:
     """Estimate a site's prior, observation table and collision table from recordings."""
+    from axpomcp_ros.calibration import route_tables
+    from axpomcp_ros.calibration.mixture import CONFIDENCE
+    from axpomcp_ros.calibration.route_tally import Tally
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models.loading import load_velocity
-    from axpomcp_ros.robot import calibration
-    from axpomcp_ros.robot.mixture import CONFIDENCE
-    from axpomcp_ros.robot.observer import Observer
-    from axpomcp_ros.robot.occupancy import load_map
-    from axpomcp_ros.robot.tally import Tally
+    from axpomcp_ros.perception.observer import Observer
+    from axpomcp_ros.site.occupancy import load_map
 
     with needs_extra("bags"):
-        from axpomcp_ros.robot.bags import Topics, read_bag
+        from axpomcp_ros.calibration.bags import Topics, read_bag
 
     world, settings, static = load_velocity(model), _sensing(changes), load_map(map_) if map_ else None
     Observer(world, settings)  # refuses a model with no route before any bag is read
@@ -118,7 +118,7 @@ def calibrate(
         for done, bag in enumerate(bags):
             with located(bag):
                 tally.add_drive(events(done, bag), settings, static)
-    result = calibration.calibrate(tally, collisions=collision_topic is not None)
+    result = route_tables.calibrate(tally, collisions=collision_topic is not None)
 
     rows = [
         (name, *(f"{e:.3g} ({lo:.3g} to {hi:.3g})" for e, lo, hi in row.T)) for name, row in result.intervals.items()
@@ -155,7 +155,7 @@ def _pairs(words: list[str] | None) -> dict[str, str]:
 
 def _sensing(changes: list[str] | None) -> "Sensing":
     from axpomcp_ros.files.schema import validate
-    from axpomcp_ros.robot.sensing import Sensing
+    from axpomcp_ros.perception.sensing import Sensing
 
     with located("--set"):
         return validate(Sensing, _pairs(changes))

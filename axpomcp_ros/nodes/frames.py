@@ -5,9 +5,9 @@ from typing import Any
 from rclpy.time import Time
 from tf2_ros import Buffer, TransformException, TransformListener
 
-from axpomcp_ros.robot.events import Located
-from axpomcp_ros.robot.geometry import Mount, flattened, matrix, seconds
-from axpomcp_ros.robot.sensing import Sensing
+from axpomcp_ros.calibration.events import Located
+from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.site.geometry import Mount, flattened, matrix, seconds
 
 
 class Frames:

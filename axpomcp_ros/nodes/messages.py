@@ -9,7 +9,7 @@ from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from axpomcp_ros.msg import Observation
-from axpomcp_ros.robot.run import Run
+from axpomcp_ros.perception.run import Run
 from axpomcp_ros.shield.gate import Command
 
 LATEST = QoSProfile(depth=1)  # reliable and volatile, like Nav2's commands

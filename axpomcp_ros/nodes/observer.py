@@ -12,11 +12,11 @@ from axpomcp_ros.models.loading import load_velocity
 from axpomcp_ros.msg import Observation, Progress, Verdict
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.messages import LATCHED, RECENT, to_observation, to_stamp
-from axpomcp_ros.robot.corridor import read_beams
-from axpomcp_ros.robot.geometry import pose_of, seconds
-from axpomcp_ros.robot.observer import OFF_ROUTE, Observer
-from axpomcp_ros.robot.occupancy import from_grid
-from axpomcp_ros.robot.sensing import Sensing
+from axpomcp_ros.perception.corridor import read_beams
+from axpomcp_ros.perception.observer import OFF_ROUTE, Observer
+from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.site.geometry import pose_of, seconds
+from axpomcp_ros.site.occupancy import from_grid
 
 POSES = {"odometry": Odometry, "pose": PoseStamped, "pose_with_covariance": PoseWithCovarianceStamped}
 

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
+from axpomcp_ros.driving.pilot import Pilot
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
 from axpomcp_ros.models.velocity import Velocity
@@ -18,7 +19,6 @@ from axpomcp_ros.nodes.messages import LATCHED, RECENT
 from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.planning.policy import LocalPolicy
 from axpomcp_ros.planning.settings import Settings
-from axpomcp_ros.robot.pilot import Pilot
 from axpomcp_ros.shield.decision import load_shield
 from axpomcp_ros.srv import QueryPolicy
 from axpomcp_ros.traces.csv_trace import append_to

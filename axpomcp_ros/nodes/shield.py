@@ -16,10 +16,10 @@ from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.diagnostics import Diagnostics
 from axpomcp_ros.nodes.messages import RECENT, STREAM, fill_twist, from_twist
-from axpomcp_ros.robot.geometry import seconds
 from axpomcp_ros.shield.decision import load_shield
 from axpomcp_ros.shield.gate import PERMITTED, ZERO, Command, Gate
 from axpomcp_ros.shield.timing import Limits, Now
+from axpomcp_ros.site.geometry import seconds
 from axpomcp_ros.srv import LoadRules
 
 BACKLOG = 0.1  # seconds after the process was frozen in which commands are old ones from its queue

@@ -12,10 +12,10 @@ from sensor_msgs.msg import LaserScan
 from axpomcp_ros.models.route import Pose
 from axpomcp_ros.msg import Observation, Progress
 from axpomcp_ros.nodes.messages import LATCHED, RECENT, to_observation, to_stamp
-from axpomcp_ros.robot import laser
-from axpomcp_ros.robot.geometry import seconds
-from axpomcp_ros.robot.occupancy import Map
-from axpomcp_ros.robot.simulator import SimulatedRobot
+from axpomcp_ros.simulation import laser
+from axpomcp_ros.simulation.route_robot import SimulatedRobot
+from axpomcp_ros.site.geometry import seconds
+from axpomcp_ros.site.occupancy import Map
 
 
 class Tables:

@@ -17,9 +17,9 @@ from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist, from_twist, to_stamp
 from axpomcp_ros.nodes.simulated_sensors import Laser, Tables
-from axpomcp_ros.robot.occupancy import load_map
-from axpomcp_ros.robot.simulator import SimulatedRobot
 from axpomcp_ros.shield.gate import ZERO, Command
+from axpomcp_ros.simulation.route_robot import SimulatedRobot
+from axpomcp_ros.site.occupancy import load_map
 
 ANSWER_TIMEOUT = 0.25  # seconds for the shield to pass a command on, or the observer to read a scan
 DISCOVERY = 4.0  # Fast DDS announces a process again after 3 s

@@ -18,8 +18,8 @@ from visualization_msgs.msg import MarkerArray
 from axpomcp_ros.models import UNKNOWN
 from axpomcp_ros.models.route import Pose, Route
 from axpomcp_ros.nodes.messages import LATEST, RECENT, to_stamp
-from axpomcp_ros.robot.cutting import cut
-from axpomcp_ros.robot.geometry import seconds
+from axpomcp_ros.site.cutting import cut
+from axpomcp_ros.site.geometry import seconds
 
 
 def publishers(graph, **kinds):

@@ -17,8 +17,8 @@ from axpomcp_ros.models import load_model
 from axpomcp_ros.models.route import Route
 from axpomcp_ros.nodes.messages import LATEST, fill_twist
 from axpomcp_ros.nodes.simulated_sensors import Laser
-from axpomcp_ros.robot.geometry import seconds
-from axpomcp_ros.robot.simulator import SimulatedRobot
+from axpomcp_ros.simulation.route_robot import SimulatedRobot
+from axpomcp_ros.site.geometry import seconds
 from axpomcp_ros.traces import load_traces
 
 # The listener and the shield get each message at slightly different times.

@@ -1,10 +1,10 @@
-"""Where a route comes from: a waypoint CSV, a path through a Nav2 route graph, or the poses in a bag."""
+"""Where a route comes from: a waypoint CSV, or a path through a Nav2 route graph."""
 
 import itertools
 import json
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +12,6 @@ from axpomcp_ros.files.csv_file import read_table
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import listing, plain
 from axpomcp_ros.files.text import PathLike, read_text
-from axpomcp_ros.robot.events import Located
-from axpomcp_ros.robot.sensing import Sensing
-
-if TYPE_CHECKING:
-    from axpomcp_ros.robot.bags import Topics
 
 
 def from_csv(path: PathLike) -> tuple[np.ndarray, list[int] | None]:
@@ -79,15 +74,3 @@ def _read_graph(path: PathLike) -> tuple[dict[str, tuple[float, float]], set[tup
     if not edges:
         raise InputError("is a graph with no edges")
     return places, edges
-
-
-def from_bag(path: PathLike, topics: "Topics", settings: Sensing) -> np.ndarray:
-    from axpomcp_ros.robot.bags import read_bag
-
-    points: list[tuple[float, float]] = []
-    for _, event in read_bag(path, topics, settings, poses_only=True):
-        if isinstance(event, Located) and math.isfinite(sum(event.pose)):
-            point = event.pose[:2]
-            if not points or math.dist(point, points[-1]) > 0.05:
-                points.append(point)
-    return np.reshape(points, (-1, 2))

@@ -2,7 +2,7 @@
 
 from axpomcp_ros.files.schema import NonNegative, Number, Positive, Schema
 from axpomcp_ros.models.route import Pose
-from axpomcp_ros.robot.geometry import Mount
+from axpomcp_ros.site.geometry import Mount
 
 
 class Sensing(Schema):

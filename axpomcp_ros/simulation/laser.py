@@ -7,7 +7,7 @@ import numpy as np
 
 from axpomcp_ros.models.route import Pose, Route
 from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.robot.occupancy import Map
+from axpomcp_ros.site.occupancy import Map
 
 RADIUS = 0.06  # of a piece of clutter, metres
 BESIDE = (0.25, 0.4)  # how far from the route its centre is

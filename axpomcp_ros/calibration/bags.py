@@ -1,5 +1,6 @@
 """Streams poses, scans, maps and collisions from ROS 2 bags, with no ROS installed."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,14 +10,14 @@ import numpy as np
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
+from axpomcp_ros.calibration.events import Collided, Event, Located, Scanned
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import listing
 from axpomcp_ros.files.text import PathLike
-from axpomcp_ros.robot.corridor import read_beams
-from axpomcp_ros.robot.events import Collided, Event, Located, Scanned
-from axpomcp_ros.robot.geometry import Mount, flattened, matrix, pose_of, seconds
-from axpomcp_ros.robot.occupancy import from_grid
-from axpomcp_ros.robot.sensing import Sensing
+from axpomcp_ros.perception.corridor import read_beams
+from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.site.geometry import Mount, flattened, matrix, pose_of, seconds
+from axpomcp_ros.site.occupancy import from_grid
 
 POSES = ("Odometry", "PoseStamped", "PoseWithCovarianceStamped")
 MARKS = ("Bool", "Empty", "Header", "Int32", "UInt8")
@@ -154,3 +155,14 @@ def _locate(frames: _Frames, message: Any, settings: Sensing) -> Located | None:
     moving = names[:-1] or names
     stamps = [seconds(each.header.stamp) for each in message.transforms if each.child_frame_id.lstrip("/") in moving]
     return Located(flattened(chain[settings.map_frame]).pose, stamps[0]) if stamps else None
+
+
+def driven_line(path: PathLike, topics: Topics, settings: Sensing) -> np.ndarray:
+    """[point, (x, y)]: where the robot went."""
+    points: list[tuple[float, float]] = []
+    for _, event in read_bag(path, topics, settings, poses_only=True):
+        if isinstance(event, Located) and math.isfinite(sum(event.pose)):
+            point = event.pose[:2]
+            if not points or math.dist(point, points[-1]) > 0.05:
+                points.append(point)
+    return np.reshape(points, (-1, 2))

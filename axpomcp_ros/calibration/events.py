@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from axpomcp_ros.models.route import Pose
-from axpomcp_ros.robot.corridor import Beams
-from axpomcp_ros.robot.geometry import Mount
-from axpomcp_ros.robot.occupancy import Map
+from axpomcp_ros.perception.corridor import Beams
+from axpomcp_ros.site.geometry import Mount
+from axpomcp_ros.site.occupancy import Map
 
 
 class Located(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from axpomcp_ros.models.route import Pose, Route
-from axpomcp_ros.robot.geometry import Mount
-from axpomcp_ros.robot.occupancy import Map
-from axpomcp_ros.robot.sensing import Sensing
+from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.site.geometry import Mount
+from axpomcp_ros.site.occupancy import Map
 
 USABLE = 0.2  # the share of a scan's beams that must be valid
 COVERED = 0.6  # the share of a stretch that must have been seen before it is called free

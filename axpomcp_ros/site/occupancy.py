@@ -12,7 +12,7 @@ from axpomcp_ros.files.schema import Number, Positive, Probability, Schema, vali
 from axpomcp_ros.files.text import PathLike, read_bytes
 from axpomcp_ros.files.yaml_file import read_yaml
 from axpomcp_ros.models.route import Pose
-from axpomcp_ros.robot.geometry import pose_of
+from axpomcp_ros.site.geometry import pose_of
 
 MAX_CELLS = 64_000_000
 OCCUPIED = 65  # of an OccupancyGrid's 100

@@ -9,11 +9,11 @@ from axpomcp_ros.files.names import plain
 from axpomcp_ros.models import UNKNOWN
 from axpomcp_ros.models.route import Pose, Route
 from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.robot.corridor import Beams, Corridor
-from axpomcp_ros.robot.geometry import Mount, between
-from axpomcp_ros.robot.run import Run
-from axpomcp_ros.robot.sensing import Sensing
-from axpomcp_ros.robot.tracker import AT_START, Tracker
+from axpomcp_ros.perception.corridor import Beams, Corridor
+from axpomcp_ros.perception.route_position import AT_START, Tracker
+from axpomcp_ros.perception.run import Run
+from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.site.geometry import Mount, between
 
 OFF_ROUTE = -1
 TIME_JUMP = 1.0  # seconds back, beyond which a stamp is a new timeline rather than a late message

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from axpomcp_ros.models.route import Pose, Route
-from axpomcp_ros.robot.sensing import Sensing
+from axpomcp_ros.perception.sensing import Sensing
 
 AT_START = 0.3  # metres into a step that still count as its beginning
 AT_END = 0.25  # from the route's end, as Nav2's default goal tolerance

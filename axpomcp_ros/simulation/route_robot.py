@@ -7,7 +7,7 @@ import numpy as np
 from axpomcp_ros.models.model import draw
 from axpomcp_ros.models.route import Pose, Route
 from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.robot.run import Run
+from axpomcp_ros.perception.run import Run
 from axpomcp_ros.shield.gate import Command
 
 LOOKAHEAD = 0.3  # m

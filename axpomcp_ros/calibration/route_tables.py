@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from axpomcp_ros.calibration import mixture
+from axpomcp_ros.calibration.route_tally import COLLIDED, FREE, OBSTACLE, SAFE, Tally
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import plain
 from axpomcp_ros.files.schema import validate
 from axpomcp_ros.models.velocity_file import VelocityFile
-from axpomcp_ros.robot import mixture
-from axpomcp_ros.robot.tally import COLLIDED, FREE, OBSTACLE, SAFE, Tally
 
 FEWEST_READINGS = 10
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from axpomcp_ros.calibration.events import Collided, Event, Located, Scanned
 from axpomcp_ros.models import UNKNOWN
 from axpomcp_ros.models.route import Pose
 from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.robot.events import Collided, Event, Located, Scanned
-from axpomcp_ros.robot.observer import Observer
-from axpomcp_ros.robot.occupancy import Map
-from axpomcp_ros.robot.run import Run
-from axpomcp_ros.robot.sensing import Sensing
+from axpomcp_ros.perception.observer import Observer
+from axpomcp_ros.perception.run import Run
+from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.site.occupancy import Map
 
 FREE, OBSTACLE, SAFE, COLLIDED = range(4)
 NEARLY = 0.9  # of a level's speed, to count as driven at that level

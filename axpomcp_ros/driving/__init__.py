@@ -1,0 +1,1 @@
+"""The live run: the planner's part in it, and the whole chain in one object."""

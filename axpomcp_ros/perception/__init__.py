@@ -1,0 +1,1 @@
+"""From poses, plans and scans to what the planner and the shield are told."""

@@ -1,1 +1,0 @@
-"""Between a real or simulated robot and the model: routes, observations, calibration and the simulator."""

@@ -1,0 +1,1 @@
+"""The floor: maps, their segments, and the routes that are drawn on them."""
