@@ -12,11 +12,11 @@ from samples import site, tallied, write_map
 
 from axpomcp_ros.calibration.route_tables import calibrate
 from axpomcp_ros.models import load_model
-from axpomcp_ros.models.route import Pose
-from axpomcp_ros.perception.corridor import read_beams
+from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.shield.decision import load_shield
 from axpomcp_ros.simulation import laser
+from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import load_map
 
 HALL = [(1, 0.7), (10.5, 0.7), (10.5, 7), (1, 7), (1, 4), (8, 4)]

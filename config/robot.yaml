@@ -4,7 +4,8 @@
     search: tuned
 /**/shield:
   ros__parameters:
-    # Set these three from your base and your localisation: they decide how early it slows for a new segment.
-    deceleration: 1.0     # m/s^2
-    reaction_time: 0.1    # s
+    # On a route, set these three from your base and your localisation: they decide how early the robot slows.
+    # A site has the first two in its own file, and here they can only be made more cautious.
+    # deceleration: 1.0   # m/s^2
+    # reaction_time: 0.1  # s
     position_error: 0.1   # m

@@ -3,15 +3,18 @@
 from launch.actions import SetEnvironmentVariable
 
 from axpomcp_ros.nodes import LOOPBACK_ONLY
-from axpomcp_ros.nodes.launching import config, describe, flag, node
+from axpomcp_ros.nodes.launching import config, describe, flag, is_site, node
 
 ARGUMENTS = {
     "model": ("velocity", "A bundled model's name, or a model file"),
     "rules": (config("velocity_rules.yaml"), "A rule file for that model, or none for max_risk alone"),
-    "laser": ("false", "Run the whole chain: a ray-cast laser and the observer"),
-    "map": ("", "A map in Nav2's format, for the laser to see"),
+    "laser": ("false", "On a route, run the whole chain: a ray-cast laser and the observer"),
+    "map": ("", "On a route, a map in Nav2's format for the laser to see"),
+    "stations": ("", "On a site, a CSV file of the x and y to drive between (default: at random)"),
+    "people": ("", "On a site, how many walk about (default 6)"),
+    "trips": ("", "On a site, the trips in a run (default 10)"),
     "runs": ("", "Runs to drive; 0 drives on for ever (default 1)"),
-    "seed": ("", "Seed of the hidden clutter (default 0)"),
+    "seed": ("", "Seed of the hidden clutter, or of the people (default 0)"),
     "real_time_factor": ("", "Above 1, the robot waits for each step's verdict (default 1)"),
     "trace": ("", "A CSV file to add the planner's decisions to"),
     "namespace": ("simulation", "Keeps the topics apart from a real robot's"),
@@ -20,13 +23,15 @@ ARGUMENTS = {
 
 
 def actions(arguments):
+    world = ["model", "laser", "map", "stations", "people", "trips", "runs", "seed", "real_time_factor"]
+    observed = flag(arguments, "laser") or is_site(arguments["model"])
     return [
         *(SetEnvironmentVariable(name, value) for name, value in LOOPBACK_ONLY.items()),
         node("planner", arguments, ["model", "trace"]),
         node("shield", arguments, ["model", "rules"]),
         node("markers", arguments, ["model"]),
-        node("simulator", arguments, ["model", "laser", "map", "runs", "seed", "real_time_factor"], ends_launch=True),
-        *([node("observer", arguments, ["model"])] if flag(arguments, "laser") else []),
+        node("simulator", arguments, world, ends_launch=True),
+        *([node("observer", arguments, ["model"])] if observed else []),
     ]
 
 

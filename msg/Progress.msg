@@ -1,7 +1,28 @@
-# Where the robot is on the route.
+# Where the robot is, and what lies ahead of it. A sensor of your own on a route needs only the first four fields.
 int32 OFF_ROUTE=-1
 
 builtin_interfaces/Time stamp   # of the newest evidence
 uint64 run
-int32 step                      # subsegment, counted from 0 along the route, or OFF_ROUTE
-float64 remaining               # metres left in this step
+int32 step                      # subsegment, counted from 0 along the route, or OFF_ROUTE; on a site, 0
+float64 remaining               # metres left in this step; on a site, 0
+
+# The trip: the next steps, which begin at the robot. Each array has an entry for each step.
+uint8 FREE=0
+uint8 SHADED=1
+uint8 BLIND=2
+uint8 FAR=3
+uint8 ASIDE=4
+uint8 NEAR=5
+uint8 CLOSE=6
+uint8 OBSTACLE=7
+uint8 UNSEEN=8
+
+float64[] ends                  # metres from the robot
+uint8[] sights                  # what the laser says about it now
+int64[] segments                # on a site, the segment that it ends in
+uint8[] quiet                   # on a site, the recent looks at that segment that found nobody
+uint8[] busy                    # and those that found somebody
+int16 speed                     # the level that the robot is driven at
+
+string cause                    # if not empty, why the observer cannot vouch for any of this, in one word
+string reason                   # and in a sentence

@@ -11,3 +11,5 @@ float64 cap             # m/s; below the permitted level's speed while it ramps 
 string cause            # one word for programs; "permitted" when nothing is overridden
 string reason           # a sentence for people
 bool shadow             # true: the cap is reported but NOT applied
+float64 deceleration    # m/s^2, and
+float64 reaction_time   # seconds, that the shield reckons with; the observer looks as far ahead as they need

@@ -6,6 +6,7 @@ It keeps every message and searches them, where the gate keeps running state. De
 import math
 
 PERMIT, PROGRESS, COMMAND, HANDOVER, SKEW, MARGIN = 1.0, 0.5, 0.5, 0.2, 0.05, 0.1
+REACTION, DECELERATION, OBSTACLE = 0.1, 1.0, 7
 RULES = {"medium": "p(heavy) <= 0.1", "fast": "p(clear) >= 0.9"}
 
 
@@ -21,6 +22,7 @@ class Promise:
     def __init__(self, model):
         self.fingerprint, self.speeds = model.fingerprint, [speed.mps for speed in model.file.speeds]
         self.steps = [(i, length) for i, segment in enumerate(model.file.segments) for length in segment.lengths]
+        self.file, self.histories = model.file, {}  # for each run, the longest
         self.ros = self.steady = None
         self.log = []  # (kind, fields, stamp, ROS time and steady time of receipt)
         self.sent = []  # (ROS time, speed)
@@ -34,6 +36,9 @@ class Promise:
 
     def receive(self, kind, stamp, **fields):
         self.log.append((kind, fields, stamp, self.ros, self.steady))
+
+    def receive_history(self, run, observations):
+        self.histories[run] = max(self.histories.get(run, []), list(observations), key=len)
 
     def send(self, speed):
         self.sent.append((self.ros, speed))
@@ -63,19 +68,43 @@ class Promise:
         progress = self.newest("progress", PROGRESS)
         if not progress or not 0 <= progress[0]["step"] < len(self.steps):
             return self.speeds[0]
-        (run, step, remaining), stamp = progress[0].values(), progress[1]
-        segment = self.steps[step][0]
-        room = remaining + sum(length for i, length in self.steps[step + 1 :] if i == segment)
+        (run, step, remaining, sights), stamp = progress[0].values(), progress[1]
+        if math.isnan(remaining) or max(sights[:2], default=0) >= OBSTACLE:
+            return self.speeds[0]
         ends = [time for time, _ in self.sent[1:]] + [self.ros]
         driven = sum(
             speed * max(0, end - max(time, stamp)) for (time, speed), end in zip(self.sent, ends, strict=False)
         )
-        if not driven + MARGIN < room or math.isnan(remaining):
-            return self.speeds[0]
+        handing_over = step > 0 and self.since_entering(run, step) <= HANDOVER
         level = self.level(run, step)
-        if level is None and step and self.steps[step - 1][0] == segment and self.since_entering(run, step) <= HANDOVER:
+        if level is None and handing_over:
             level = self.level(run, step - 1)
-        return self.speeds[level or 0]
+        known = self.histories.get(run, [])
+        evidence = [known[:count] for count in [step, *[step - 1] * handing_over] if count <= len(known)]
+        own = max((self.supported(seen, step, remaining - driven) for seen in evidence), default=0)
+        return self.speeds[min(level or 0, own)]
+
+    def supported(self, seen, step, remaining):
+        """The highest level that Bayes's rule permits in every step that the robot could not brake before."""
+        for level in (2, 1):
+            speed, slowest = self.speeds[level], self.speeds[0]
+            reach = MARGIN + speed * REACTION + (speed**2 - slowest**2) / (2 * DECELERATION) - 1e-9
+            ahead, start = [step], remaining
+            while start <= reach and ahead[-1] < len(self.steps):
+                ahead.append(ahead[-1] + 1)
+                start += self.steps[ahead[-1]][1] if ahead[-1] < len(self.steps) else 0
+            if all(each < len(self.steps) and permitted_level(self.belief(seen, each)) >= level for each in ahead):
+                return level
+        return 0
+
+    def belief(self, seen, step):
+        segment = self.steps[step][0]
+        weights = self.file.segments[segment].prior or self.file.prior
+        for (where, _), observation in zip(self.steps, seen, strict=False):
+            if where == segment and observation >= 0:
+                likelihoods = list(self.file.observations.values())[observation]
+                weights = [weight * likelihood for weight, likelihood in zip(weights, likelihoods, strict=True)]
+        return [*(weight / sum(weights) for weight in weights), None]
 
     def since_entering(self, run, step):
         entered, newest, inside = math.inf, -math.inf, False

@@ -4,18 +4,15 @@ import bz2
 import math
 
 import numpy as np
+from PIL import Image
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from axpomcp_ros.driving.pilot import Pilot
-from axpomcp_ros.models.route import Pose, Route
-from axpomcp_ros.perception.corridor import read_beams
-from axpomcp_ros.perception.observer import Observer
-from axpomcp_ros.planning.planner import Planner
-from axpomcp_ros.shield.gate import Gate
-from axpomcp_ros.shield.timing import Now
 from axpomcp_ros.simulation import laser
-from axpomcp_ros.simulation.route_robot import SimulatedRobot
+from axpomcp_ros.simulation.drives import capped
+from axpomcp_ros.simulation.route_robot import RouteRobot
+from axpomcp_ros.site.line import Pose
+from axpomcp_ros.site.route import Route
 
 CENTRE = Pose(0, 0, 0)
 STORE = get_typestore(Stores.ROS2_JAZZY)
@@ -64,7 +61,7 @@ def write_bag(path, messages, *, storage="mcap"):
 
 def drive(model, static, rng, speed, *, period=0.2, mount=CENTRE, beams=360):
     """One run. Yields the robot and its scan before each move; `speed(robot)` caps the follower."""
-    robot = SimulatedRobot(model, Route(model), rng)
+    robot = RouteRobot(model, Route(model), rng)
     robot.clutter = laser.place_clutter(model, robot.route, robot.difficulties, rng)
     while True:
         yield robot, laser.cast(robot.pose.then(mount), static, robot.clutter, rng, beams)
@@ -75,28 +72,25 @@ def drive(model, static, rng, speed, *, period=0.2, mount=CENTRE, beams=360):
         robot.move(tuple(part * ratio for part in command), period)
 
 
-def shielded_drive(truth, static, rng, shield, *, period=0.25):
-    """The observer, the planner and the gate as their nodes join them, in a world that follows `truth`."""
-    model = shield.model
-    observer, pilot, gate = Observer(model), Pilot(Planner(model)), Gate(shield)
-    observer.corridor.use_map(static)
-    now = Now(100, 100)
+def shielded_drive(truth, static, rng, driver, *, period=0.25):
+    """A route's run through the whole chain, in a world that follows `truth`."""
+    now = 100
 
     def speed(_):
-        return gate.limit((model.mps[-1], 0, 0, 0, 0, 0), now)[0]
+        return driver.limit((driver.model.mps[-1], 0), now)[0]
 
     for robot, scan in drive(truth, static, rng, speed, period=period, beams=180):
-        now = Now(now.ros + period, now.steady + period)
-        observer.on_speed(gate.verdict.driven)
-        observer.on_scan(read_beams(scan), now.ros)
-        observer.on_pose(robot.pose, now.ros)
-        run, progress = observer.run, observer.progress
-        pilot.on_history(run.id, run.first_step, np.array(run.speeds), np.array(run.observations))
-        gate.on_progress(*progress[1:], progress.stamp, now)
-        if pilot.plan:
-            gate.on_belief(run.id, run.step, model.fingerprint, model.features(pilot.plan.belief), now.ros, now)
-            gate.on_action(run.id, run.step, model.fingerprint, pilot.plan.decision.action, now.ros, now)
+        now += period
+        driver.on_scan(scan, now)
+        driver.on_pose(robot.pose, now)
     return robot
+
+
+def site_messages(robot, seconds):
+    """A slow drive on a site."""
+    for _ in capped(robot, lambda: robot.site.mps[0], seconds):
+        yield "/pose", pose_message(100 + robot.seconds, robot.pose)
+        yield "/scan", scan_message(100 + robot.seconds, robot.scan())
 
 
 def simulated_messages(model, static, runs, *, seed=0, levels=(0,), as_tf=False, period=0.2, beams=360):
@@ -129,7 +123,55 @@ def carmen_log(path):
             yield float(words[-1]) + 1000, Pose(*map(float, words[2 + count : 5 + count])), scan
 
 
-def carmen_messages(path):
-    for stamp, pose, scan in carmen_log(path):
+def corrected_raw_log(folder):
+    """The Intel lab's raw scans, each at the last corrected pose moved on by odometry."""
+    corrected, raw = (list(carmen_log(folder / f"intel_{name}.clf.bz2")) for name in ("corrected", "raw"))
+    fixes, fix = {scan.ranges.tobytes(): pose for _, pose, scan in corrected}, None
+    for stamp, odometry, scan in raw:
+        if known := fixes.get(scan.ranges.tobytes()):
+            fix = known.then(Pose(0, 0, -odometry.yaw)).then(Pose(-odometry.x, -odometry.y, 0))
+        if fix:
+            yield stamp, fix.then(odometry), scan
+
+
+def write_built_map(folder, log, cell=0.05):
+    """A map from scans at known poses. A cell is a wall if a fifth of the beams that reach it end there."""
+    ends, passes = [], []
+    for _, pose, scan in log:
+        ranges = scan.ranges[seen := scan.ranges < 20]
+        angles = (pose.yaw + scan.angle_min + scan.angle_increment * np.arange(len(seen)))[seen]
+        rays, depths = np.column_stack([np.cos(angles), np.sin(angles)]), np.arange(0, 20, cell)
+        ends.append(pose[:2] + rays * ranges[:, None])
+        passes.append((pose[:2] + rays[:, None] * depths[:, None])[depths < ranges[:, None] - 2 * cell])
+    ends, passes = np.concatenate(ends), np.concatenate(passes)
+    origin = ends.min(axis=0) - 1
+    edges = [np.arange(low, high + 1, cell) for low, high in zip(origin, ends.max(axis=0), strict=True)]
+    hits, misses = (np.histogram2d(*points.T, edges)[0].T for points in (ends, passes))
+    shades = np.where(hits > 0.25 * misses, 0, np.where(misses > 0, 254, 205)).astype(np.uint8)
+    Image.fromarray(shades[::-1]).save(folder / "map.png")
+    (folder / "map.yaml").write_text(
+        f"image: map.png\nresolution: {cell}\norigin: [{origin[0]}, {origin[1]}, 0]\nfree_thresh: 0.19\n"
+    )
+
+
+def replayed(driver, log, reach=5.0):
+    """The verdict at each scan of a log, for a robot that asks for top speed along the way that it went on to take."""
+    log, goal = list(log), 0
+    places = np.array([pose[:2] for _, pose, _ in log])
+    for tick, (stamp, pose, scan) in enumerate(log):
+        if tick % 5 == 0:
+            way, goal = [places[tick]], tick
+            while goal < len(log) - 1 and 0.3 * len(way) < reach:
+                goal += 1
+                way += [places[goal]] if math.dist(places[goal], way[-1]) > 0.3 else []
+            driver.on_plan(way, stamp)
+        driver.on_pose(pose, stamp)
+        driver.on_scan(scan, stamp)
+        driver.limit((driver.model.mps[-1], 0), stamp)
+        yield driver.verdict
+
+
+def carmen_messages(log):
+    for stamp, pose, scan in log:
         yield "/scan", scan_message(stamp, scan)
         yield "/pose", pose_message(stamp, pose)

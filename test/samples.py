@@ -6,11 +6,16 @@ import numpy as np
 import yaml
 
 import axpomcp_ros.models
-from axpomcp_ros.calibration.route_tally import Tally
+from axpomcp_ros.calibration.route_tally import RouteTally
 from axpomcp_ros.files.schema import validate
+from axpomcp_ros.models.braking import Braking
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.site_file import SiteFile
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.models.velocity_file import VelocityFile
 from axpomcp_ros.site.cutting import cut
+from axpomcp_ros.site.floor import new_site
+from axpomcp_ros.site.occupancy import load_map
 from axpomcp_ros.traces import Decisions
 
 VELOCITY_TEXT = (Path(axpomcp_ros.models.__file__).parent / "bundled" / "velocity.yaml").read_text()
@@ -24,6 +29,15 @@ T: * uniform T: listen identity O: * uniform O: listen 0.85 0.15 0.15 0.85 R: * 
 R: listen : * : * : * -1 R: open-left : left : * : * -100 R: open-right : right : * : * -100"""  # a tiger that resets
 PRIOR, OBSTACLE = [0.5, 0.3, 0.2], [0.1, 0.5, 0.9]
 COLLISION = [[0.002, 0.01, 0.03], [0.01, 0.05, 0.12], [0.02, 0.14, 0.25]]
+RISKS = {
+    "free": [0, 0.0002, 0.001],
+    "shaded": [0, 0.004, 0.02],
+    "blind": [0.0002, 0.02, 0.1],
+    "far": [0.005] * 3,
+    "aside": [0.02] * 3,
+    "near": [0.1] * 3,
+    **{sight: [1, 1, 1] for sight in ("close", "obstacle", "unseen")},
+}
 
 
 def content(**changes):
@@ -82,9 +96,23 @@ def write_map(folder):
     return folder / "map.yaml"
 
 
+def floor(folder, *, speeds=(0.3, 0.7, 1.2), **changes):
+    """That hall as a site that is not calibrated. Its top speed needs 0.96 m to stop, and its middle one 0.385."""
+    file = new_site(load_map(write_map(folder)), "map.yaml", speeds, Braking(1.0, 0.2), 0.5, 0.04)
+    return Site(validate(SiteFile, file.model_dump() | changes), "hall", folder)
+
+
+def known_floor(folder, *, speeds=(0.3, 0.7, 1.2), **changes):
+    """The same with RISKS at each speed above the slowest, where a segment is clear unless `changes` say otherwise."""
+    levels = floor(folder, speeds=speeds).file.model_dump()["speeds"]
+    levels[1:] = [speed | {"risk": RISKS} for speed in levels[1:]]
+    file = floor(folder).file.model_dump() | {"calibrated": True, "prior": [98, 1, 1], "speeds": levels} | changes
+    return Site(validate(SiteFile, file), "hall", folder)
+
+
 def tallied(rng, passes, *, prior=PRIOR, obstacle=OBSTACLE, collision=COLLISION, levels=3, steps=10, labelled=False):
     """Passes drawn from known tables. Segment d has difficulty d, though only a label says so."""
-    tally = Tally(variant(segments=segments(steps, steps, steps)), {d: d for d in range(3)} if labelled else None)
+    tally = RouteTally(variant(segments=segments(steps, steps, steps)), {d: d for d in range(3)} if labelled else None)
     for difficulty in rng.choice(3, passes, p=prior):
         for level in rng.integers(levels, size=steps):
             seen, collided = rng.random(2) < (obstacle[difficulty], collision[level][difficulty])

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from recordings import carmen_messages, simulated_messages, write_bag
+from recordings import carmen_log, carmen_messages, simulated_messages, write_bag
 from samples import COLLISION, OBSTACLE, PRIOR, content, segments, site, tallied, variant
 from scipy.stats import beta
 
 from axpomcp_ros.calibration.route_tables import calibrate
-from axpomcp_ros.calibration.route_tally import Tally
+from axpomcp_ros.calibration.route_tally import RouteTally
 from axpomcp_ros.models import load_model
+from axpomcp_ros.shield.decision import Shield
 
 
 def test_em_recovers_known_tables_with_no_labels():
@@ -19,7 +20,7 @@ def test_em_recovers_known_tables_with_no_labels():
 
 
 def test_labelled_segments_give_laplaces_estimate_and_the_beta_interval():
-    tally = Tally(variant(segments=segments(1, 1, 1)), {0: 0, 1: 1, 2: 2})
+    tally = RouteTally(variant(segments=segments(1, 1, 1)), {0: 0, 1: 1, 2: 2})
     for segment, obstacles in enumerate([10, 50, 90]):
         for reading in range(100):
             tally.add_step(segment, 0, reading < obstacles, False)
@@ -39,7 +40,32 @@ def test_it_says_when_two_difficulties_look_alike():
         tallied(np.random.default_rng(0), 200, obstacle=[0.1, 0.8, 0.8], labelled=True), collisions=False
     )
     assert result.indistinct == [("light", "heavy")]
-    assert [speed.collision for speed in result.file.speeds] == [speed["collision"] for speed in content()["speeds"]]
+
+
+def test_no_risk_is_kept_from_the_paper():
+    """With no collisions recorded, each comes from the near misses: Laplace's rule, and a tenth for passing clutter."""
+    tally = RouteTally(variant(segments=segments(1, 1, 1)), {0: 0, 1: 1, 2: 2})
+    for segment, (obstacles, near_misses) in enumerate([(0, 0), (49, 4), (98, 19)]):
+        for step in range(98):
+            tally.add_step(segment, 0, step < obstacles, False, [2] if step < near_misses else [])
+            tally.end_pass()
+    slow, medium, fast = (speed.collision for speed in calibrate(tally, collisions=False).file.speeds)
+    assert slow == [0, 0, 0]
+    assert medium == pytest.approx(0.01 + 0.1 * 0.18 / 0.26 * np.array([0.01, 0.5, 0.99]), rel=1e-3)
+    assert fast == pytest.approx([0.01 + 0.001, 0.05 + 0.05, 0.2 + 0.099], rel=1e-3)
+
+
+def test_one_slow_drive_with_no_collision_topic_makes_a_clean_aisle_fast_and_a_cluttered_one_slow(axpomcp, tmp_path):
+    route = site([(0, 0), (12, 0), (12, 6)]).file.model_dump(exclude_none=True)["segments"]
+    own = [segment | {"prior": prior} for segment, prior in zip(route, [[1, 0, 0], [0, 0, 1]], strict=True)]
+    truth = variant(segments=own, observations={"free": [1, 1, 0], "obstacle": [0, 0, 1]})
+    variant(segments=route, calibrated=False).file.save(tmp_path / "route.yaml")
+    write_bag(tmp_path / "bag", simulated_messages(truth, None, 10, period=0.5, beams=180))
+    axpomcp("calibrate", "route.yaml", "bag", "-o", "route.yaml")
+    model = load_model(tmp_path / "route.yaml")
+    permitted = [Shield(model, None).permitted(model.features(model.replay([(0, seen)] * 6))) for seen in (0, 1)]
+    assert model.calibrated
+    assert [each.tolist() for each in permitted] == [[True, True, True], [True, False, False]]
 
 
 @pytest.mark.parametrize("levels", [1, 3])
@@ -49,7 +75,6 @@ def test_risks_are_never_zero_and_always_in_order(levels, collision):
     table = np.array([speed.collision for speed in file.speeds])
     assert table.min() > 0
     assert min(np.diff(table, axis=0).min(), np.diff(table).min(), np.diff(file.observations["obstacle"]).min()) >= 0
-    assert levels == 3 or (table[2] >= [0, 0.14, 0.25]).all()  # an undriven speed is no safer than assumed
 
 
 @pytest.mark.parametrize(("storage", "as_tf"), [("mcap", True), ("sqlite3", False)])
@@ -80,9 +105,9 @@ def test_a_damaged_bag_or_another_site_is_refused(axpomcp, tmp_path):
 
 
 def test_the_intel_lab_goes_from_a_bag_to_rules(axpomcp, tmp_path, data):
-    write_bag(tmp_path / "bag", carmen_messages(data / "laser" / "intel_corrected.clf.bz2"))
+    write_bag(tmp_path / "bag", carmen_messages(carmen_log(data / "laser" / "intel_corrected.clf.bz2")))
     route = axpomcp("route", "bag", "-o", "site.yaml")
     found = axpomcp("calibrate", "site.yaml", "bag", "-o", "site.yaml")
     assert (found["runs"], found["subsegments"]) == (1, route["subsegments"])
     assert load_model(tmp_path / "site.yaml").file.calibrated
-    assert axpomcp("synthesize", "site.yaml", "default", "-o", "rules.yaml")["violations"] == 0
+    assert axpomcp("synthesize", "site.yaml", "default", "-o", "rules.yaml")["never"] == []

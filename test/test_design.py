@@ -53,6 +53,11 @@ def test_a_folder_imports_only_from_those_above_it_and_never_ros(layer):
     assert [(name, module) for name, module in found if module.startswith(below) or is_ros(module)] == []
 
 
+def test_the_api_is_installed_and_needs_no_ros():
+    assert "axpomcp_ros/api.py" in (SOURCE.parent / "CMakeLists.txt").read_text()
+    assert not any(map(is_ros, loaded_by("import axpomcp_ros.api")))
+
+
 def loaded_by(code):
     listing = subprocess.run(
         [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"], capture_output=True, text=True, check=True

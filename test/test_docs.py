@@ -7,12 +7,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from recordings import simulated_messages, write_bag
-from samples import site, write_map
+from recordings import site_messages, write_bag
+from samples import floor
 
 from axpomcp_ros.models import load_model
+from axpomcp_ros.models.trip import FREE, OBSTACLE
 from axpomcp_ros.rules import load_rules
-from axpomcp_ros.site.occupancy import load_map
+from axpomcp_ros.simulation.site_robot import SiteRobot, World
 
 ROOT = Path(__file__).parents[1]
 
@@ -35,18 +36,11 @@ def test_commands_run_as_written(tmp_path, page):
 
 
 def test_the_tutorial_goes_from_a_map_to_rules_that_permit_fast(tmp_path):
-    (waypoints,) = blocks("docs/tutorial.md", "csv")
-    (tmp_path / "waypoints.csv").write_text(waypoints)
-    corners = [line.split(",") for line in waypoints.split()[1:]]
-    truth = site(corners, observations={"free": [0.95, 0.4, 0.1], "obstacle": [0.05, 0.6, 0.9]})
-    recorded = simulated_messages(
-        truth, load_map(write_map(tmp_path)), 8, levels=[2], as_tf=True, period=0.4, beams=180
-    )
-    write_bag(tmp_path / "drive", recorded)
+    write_bag(tmp_path / "drive", site_messages(SiteRobot(World(floor(tmp_path), people=2), 0), 240))
     run_commands("docs/tutorial.md", tmp_path)
     model = load_model(tmp_path / "calibrated.yaml")
     rules = load_rules(tmp_path / "rules.yaml", model)
-    assert [rules.permits(2, model.features(model.replay([(0, seen)] * 6))) for seen in (0, 1)] == [True, False]
+    assert [rules.permits(2, model.features_of(model.prior, sight)) for sight in (FREE, OBSTACLE)] == [True, False]
 
 
 def test_python_examples_run(tmp_path):

@@ -6,20 +6,26 @@ from samples import segments, variant
 
 from axpomcp_ros.driving.pilot import Pilot
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models import UNKNOWN
+from axpomcp_ros.models.braking import Braking
+from axpomcp_ros.models.trip import CLOSE, FREE, OBSTACLE, UNSEEN, Progress, Trip
 from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.rules import Rules, Template
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.shield.gate import ZERO, Gate
-from axpomcp_ros.shield.timing import Now
+from axpomcp_ros.shield.timing import Limits, Now
 
 SLOW, MEDIUM, FAST = 0.10, 0.18, 0.26
+TELLING = {"free": [0.99, 0.1, 0.1], "obstacle": [0.01, 0.9, 0.9]}
 
 
 class Robot:
-    """A healthy robot at 20 Hz, on a route of two segments of two steps, until told otherwise."""
+    """A healthy robot at 20 Hz, in the first of two segments of two steps, which is usually clear."""
 
-    def __init__(self, calibrated=True, **options):
-        self.model = variant(segments=segments(2, 2), calibrated=calibrated)
+    def __init__(self, calibrated=True, second=(1, 1, 1), **options):
+        route = [{"lengths": [1, 1], "prior": prior} for prior in ([30, 1, 1], second)]
+        self.model = variant(segments=route, calibrated=calibrated, observations=TELLING)
+        self.seen, self.trip = [], Trip()
         self.gate, self.time = Gate(Shield(self.model, None), **options), 100.0
         self.step, self.remaining, self.belief = 0, 0.9, [1, 0, 0, 1]
 
@@ -32,7 +38,8 @@ class Robot:
         for _ in range(round(seconds / 0.05)):
             self.time += 0.05
             if observer:
-                self.gate.on_progress(1, self.step, self.remaining, self.time, self.now)
+                self.gate.on_history(1, 0, [0] * self.step, (self.seen + [UNKNOWN] * self.step)[: self.step])
+                self.gate.on_progress(Progress(self.time, 1, self.step, self.remaining, self.trip), self.now)
             if planner:
                 self.gate.on_action(1, self.step, self.model.fingerprint, 2, self.time, self.now)
                 self.gate.on_belief(1, self.step, self.model.fingerprint, self.belief, self.time, self.now)
@@ -77,7 +84,7 @@ def test_a_healthy_robot_does_not_dip_between_subsegments(robot):
     assert robot.drive(0.15, planner=False) + robot.drive(0.2) == [FAST] * 7
 
 
-def test_the_handover_is_short_and_never_crosses_into_a_segment(robot):
+def test_the_handover_is_short_and_carries_no_belief_into_a_segment(robot):
     robot.step = 1
     assert robot.drive(0.3, planner=False)[-1] == SLOW
     assert robot.drive(1)[-1] == FAST
@@ -92,6 +99,92 @@ def test_distance_since_the_last_progress_counts_against_the_segments_end(robot)
     margin = 0.1 + FAST * 0.1 + (FAST**2 - SLOW**2) / 2
     assert speeds.count(FAST) == math.floor((0.2 - margin) / FAST / 0.05)
     assert (speeds[-1], robot.cause) == (SLOW, "segment_end")
+
+
+def test_the_robot_does_not_dip_between_two_segments_that_are_usually_clear():
+    robot = Robot(second=(30, 1, 1))
+    robot.step, robot.remaining = 1, 0.01
+    assert robot.drive(1)[-1] == FAST
+    robot.step, robot.remaining = 2, 1.0
+    assert robot.drive(0.15, planner=False) + robot.drive(0.2) == [FAST] * 7
+
+
+def test_the_end_of_the_route_is_reached_slowly():
+    robot = Robot(second=(30, 1, 1))
+    robot.step, robot.remaining = 3, 0.1
+    assert (max(robot.drive(1)), robot.cause) == (SLOW, "segment_end")
+
+
+def test_bad_news_reaches_the_cap_whatever_the_planner_believes(robot):
+    robot.step, robot.seen = 1, [1]
+    assert (max(robot.drive(0.5)), robot.cause) == (SLOW, "max_risk")
+
+
+def test_a_belief_that_no_evidence_supports_raises_nothing(robot):
+    robot.step = 2
+    assert (max(robot.drive(1)), robot.cause) == (SLOW, "max_risk")
+
+
+@pytest.mark.parametrize("history", [None, ([0], [7]), ([0, 0], [0])], ids=["missing", "unknown", "uneven"])
+def test_a_step_whose_history_is_missing_or_senseless_is_driven_slowly(robot, history):
+    if history:
+        robot.gate.on_history(1, 0, *history)
+    robot.gate.on_history = lambda *_: None
+    robot.step = 1
+    speeds = robot.drive(0.4)
+    assert (speeds[-1], robot.cause) == (SLOW, "no_history")
+    assert speeds.count(FAST) in ((0,) if history else (4, 5))  # the handover
+
+
+def test_a_run_that_joined_late_is_held_back_by_the_shield_itself(robot):
+    robot.gate.on_history(1, 1, [0], [UNKNOWN])
+    robot.gate.on_history = lambda *_: None
+    robot.step = 1
+    assert (max(robot.drive(0.5)), robot.cause) == (SLOW, "joined_late")
+
+
+@pytest.mark.parametrize(
+    ("sights", "speed", "cause"),
+    [
+        ((FREE, OBSTACLE, FREE), SLOW, "obstacle"),
+        ((UNSEEN, FREE, FREE), SLOW, "unseen"),
+        ((CLOSE, CLOSE, OBSTACLE), FAST, None),
+    ],
+)
+def test_on_a_route_something_in_the_stopping_field_means_the_slowest_speed_at_once(robot, sights, speed, cause):
+    robot.trip = Trip((0.1, 0.2, 0.5), sights)
+    assert (robot.drive(0.05), robot.cause) == ([speed], cause)
+
+
+def test_the_robot_does_not_outrun_what_the_observer_reported(robot):
+    robot.trip = Trip((0.02, 0.03, 0.1), (FREE,) * 3)
+    robot.drive(0.05)
+    speeds = robot.drive(0.45, observer=False)
+    assert (speeds[0], speeds[-1], robot.cause) == (FAST, SLOW, "short_sight")
+
+
+@pytest.mark.parametrize(
+    "trip",
+    [Trip((1.0,), ()), Trip((1.0, 0.5), (0, 0)), Trip((math.nan,), (0,)), Trip((1.0,), (9,)), Trip(speed=3)],
+    ids=["uneven", "falling", "NaN", "unknown sight", "unknown speed"],
+)
+def test_a_trip_that_makes_no_sense_gives_the_slowest_speed(robot, trip):
+    robot.trip = trip
+    assert (robot.drive(0.05), robot.cause) == ([SLOW], "invalid_progress")
+
+
+def test_parameters_can_make_a_sites_braking_more_cautious_but_never_less():
+    own = Braking(0.5, 0.3)
+    assert Limits().braking(Braking(2, 0)) == Braking(2, 0)
+    assert Limits(deceleration=2, reaction_time=0.1).braking(own) == own
+    assert Limits(deceleration=0.2, reaction_time=1).braking(own) == Braking(0.2, 1)
+
+
+def test_after_a_short_dip_the_ramp_starts_from_what_braking_has_left(robot):
+    robot.belief = [0, 0, 1, 1]
+    assert robot.drive(0.05) == [SLOW]
+    robot.belief = [1, 0, 0, 1]
+    assert robot.drive(0.1) == pytest.approx([FAST - 0.05, FAST - 0.025])
 
 
 def test_the_cap_is_planar_and_keeps_the_path(robot):
@@ -121,7 +214,7 @@ def test_shadow_mode_reports_but_does_not_cap():
 
 
 def test_new_rules_apply_to_the_permit_in_force(robot):
-    robot.gate.permits.replace_shield(Shield(robot.model, Rules(Template(robot.model, {"fast": "length > 5"}), {})))
+    robot.gate.replace_shield(Shield(robot.model, Rules(Template(robot.model, {"fast": "length > 5"}), {})))
     assert robot.gate.tick(robot.now)[0] == pytest.approx(MEDIUM)
 
 

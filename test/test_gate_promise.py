@@ -10,12 +10,17 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from promise import COMMAND, RULES, Promise
 from samples import variant
 
+from axpomcp_ros.models.trip import Progress, Trip
 from axpomcp_ros.rules import Rules, Template
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.shield.gate import Gate
 from axpomcp_ros.shield.timing import Limits, Now
 
-MODEL = variant(segments=[{"lengths": [0.25] * 3}, {"lengths": [0.25] * 2}])
+MODEL = variant(
+    segments=[{"lengths": [0.25] * count, "prior": [clear, 1, 1]} for count, clear in [(3, 30), (2, 30), (3, 1)]],
+    observations={"free": [0.99, 0.02, 0.02], "obstacle": [0.01, 0.98, 0.98]},
+)
+SEEN_IN_RUN = {1: [0, 0, 0, 1, 0, 0, 0, 0], 2: [1, 1, -1, -1, 0, 0, 1, 0]}
 SHIELD = Shield(MODEL, Rules(Template(MODEL, RULES), {}))
 SEEN = Counter()
 
@@ -54,7 +59,11 @@ class GateUnderFire(RuleBasedStateMachine):
     def deliver(self, kind, stamp, **fields):
         self.delivered.append((kind, stamp, fields))
         self.promise.receive(kind, stamp, **fields)
-        getattr(self.gate, f"on_{kind}")(*fields.values(), stamp, self.now)
+        if kind == "progress":
+            *place, sights = fields.values()
+            self.gate.on_progress(Progress(stamp, *place, Trip((0.1, 0.2, 5.0)[: len(sights)], sights)), self.now)
+        else:
+            getattr(self.gate, f"on_{kind}")(*fields.values(), stamp, self.now)
         self.output(self.gate.tick(self.now))
 
     def output(self, command):
@@ -88,15 +97,31 @@ class GateUnderFire(RuleBasedStateMachine):
         self.step = (self.step + onward) % MODEL.steps
         for _ in range(2):
             self.time_passes(1 / 32, 1 / 32, True)
-            self.progress(1, 0, remaining, 0)
+            self.history(1, 0)
+            self.progress(1, 0, remaining, 0, ())
             if decided:
                 self.belief(1, 0, MODEL.fingerprint, (1, 0, 0), 0)
                 self.action(1, 0, MODEL.fingerprint, 2, 0)
             self.command(0.26, 0, 0.5, None)
 
-    @rule(run=runs, shift=shifts, remaining=st.sampled_from([0.25, 0.2, 0.05, -1, math.nan]), age=ages)
-    def progress(self, run, shift, remaining, age):
-        self.deliver("progress", self.now.ros - age, run=run, step=self.step + shift, remaining=remaining)
+    @rule(run=runs, shift=shifts)
+    def history(self, run, shift):
+        seen = SEEN_IN_RUN[run][: max(self.step + shift, 0)]
+        self.promise.receive_history(run, seen)
+        self.gate.on_history(run, 0, [0] * len(seen), seen)
+        self.output(self.gate.tick(self.now))
+
+    @rule(
+        run=runs,
+        shift=shifts,
+        remaining=st.sampled_from([0.25, 0.2, 0.05, -1, math.nan]),
+        age=ages,
+        sights=st.sampled_from([(), (0, 0, 0), (6, 6, 7), (0, 7, 0), (8, 8, 8)]),
+    )
+    def progress(self, run, shift, remaining, age, sights):
+        self.deliver(
+            "progress", self.now.ros - age, run=run, step=self.step + shift, remaining=remaining, sights=sights
+        )
 
     @rule(run=runs, shift=shifts, model=models, chances=chances, age=ages)
     def belief(self, run, shift, model, chances, age):

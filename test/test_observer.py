@@ -6,11 +6,12 @@ from recordings import carmen_log
 from samples import site, write_map
 
 from axpomcp_ros.models import UNKNOWN
-from axpomcp_ros.models.route import Pose
-from axpomcp_ros.perception.corridor import read_beams
-from axpomcp_ros.perception.observer import OFF_ROUTE, Observer
+from axpomcp_ros.models.trip import OFF_ROUTE
+from axpomcp_ros.perception.beams import read_beams
+from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.simulation import laser
 from axpomcp_ros.site.geometry import Mount
+from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import load_map
 
 FREE, OBSTACLE = 0, 1
@@ -20,7 +21,10 @@ SQUARE = [(0, 0), (3, 0), (3, 3), (0, 3), (0, 0)]
 
 class World:
     def __init__(self, points, clutter=(), *, static=None, mount=None, beams=360, driver=lambda ranges: ranges):
-        self.observer, self.clutter = Observer(site(points)), np.reshape(clutter, (-1, 2))
+        self.observer, self.clutter = (
+            Observer(site(points)),
+            np.reshape([(*at, laser.RADIUS) for at in clutter], (-1, 3)),
+        )
         self.static, self.mount, self.beams, self.driver = static, mount or Mount(), beams, driver
         self.time, self.rng, self.steps, self.runs = 100.0, np.random.default_rng(0), [], []
 
@@ -30,18 +34,20 @@ class World:
         ranges = np.roll(scan.ranges[::-1], 1) if self.mount.upside_down else scan.ranges
         self.observer.on_scan(read_beams(scan._replace(ranges=self.driver(ranges))), self.time, self.mount)
         self.observer.on_pose(pose, self.time)
-        progress, run = self.observer.progress, self.observer.run
+        progress, run = self.observer.report(), self.observer.run
         self.steps.append(progress and progress.step)
         self.runs += [run] if run and run not in self.runs else []
         return self.steps[-1]
 
     def along(self, begin, end, *, turned=0.0):
         """The steps reported on the way."""
-        poses = [self.observer.route.pose_at(s) for s in np.linspace(begin, end, round(abs(end - begin) / 0.05) + 1)]
+        poses = [
+            self.observer.course.route.pose_at(s) for s in np.linspace(begin, end, round(abs(end - begin) / 0.05) + 1)
+        ]
         return {self.at(pose._replace(yaw=pose.yaw + turned)) for pose in poses}
 
     def observations(self):
-        self.along(0, self.observer.route.length)
+        self.along(0, self.observer.course.route.length)
         return list(self.runs[0].observations)
 
 
@@ -62,7 +68,7 @@ def test_an_obstacle_inside_a_corner_counts_for_one_side_only():
 def test_walls_count_only_without_the_map(tmp_path):
     static = load_map(write_map(tmp_path))
     blind, informed = (World([(3, 1), (6, 1)], [(4.5, 0.7)], static=static) for _ in range(2))
-    informed.observer.corridor.use_map(static)
+    informed.observer.on_map(static)
     assert (blind.observations(), informed.observations()) == ([OBSTACLE] * 3, [FREE, OBSTACLE, FREE])
 
 
@@ -153,6 +159,7 @@ def test_late_stamps_are_dropped_and_a_jump_back_starts_anew():
     world.observer.on_pose(Pose(3.5, 0, 0), world.time - 0.3)
     assert world.along(1.5, 1.6) == {1}
     world.time -= 60
+    assert world.at(Pose(0, 0, 0)) is None  # its scan came while the poses were still on the old timeline
     assert world.along(0, 0.5) == {0}
     assert len(world.runs) == 2
 
@@ -161,7 +168,7 @@ def test_progress_stops_when_the_laser_does():
     world = World(STRAIGHT)
     world.along(0, 0.5)
     world.observer.on_pose(Pose(0.55, 0, 0), world.time + 0.5)
-    assert world.observer.progress is None
+    assert world.observer.report() is None
 
 
 def test_a_step_records_its_highest_speed():
@@ -179,8 +186,8 @@ def test_raw_intel_log_gives_progress_only_where_its_pose_is_on_that_step(data):
         poses.setdefault(stamp, pose)
         observer.on_scan(read_beams(scan), stamp)
         observer.on_pose(pose, stamp)
-        if (progress := observer.progress) and progress.step != OFF_ROUTE:
-            place = observer.route.pose_at(observer.route.edges[progress.step + 1] - progress.remaining)
-            assert math.dist(place[:2], poses[progress.stamp][:2]) <= 0.5 + 0.15
+        if (progress := observer.report()) and progress.step != OFF_ROUTE:
+            place = observer.course.route.pose_at(observer.course.route.edges[progress.step + 1] - progress.remaining)
+            assert math.dist(place[:2], poses[stamp][:2]) <= 0.5 + 0.15
             on_route += 1
     assert 0 < on_route < len(poses) / 2  # odometry drifts off the corrected route

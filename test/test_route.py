@@ -8,7 +8,7 @@ from samples import site, write_map
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
-from axpomcp_ros.perception.corridor import read_beams
+from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.site import waypoints
 from axpomcp_ros.site.cutting import cut
@@ -86,7 +86,7 @@ def test_both_nav2_graphs_import_and_the_depot_can_be_driven(axpomcp, tmp_path, 
     axpomcp("route", data / "nav2" / "depot_graph.geojson", "-o", "depot.yaml")
     model, static = load_model(tmp_path / "depot.yaml"), load_map(data / "nav2" / "depot.yaml")
     observer = Observer(model)
-    observer.corridor.use_map(static)
+    observer.on_map(static)
     for tick, (robot, scan) in enumerate(drive(model, static, np.random.default_rng(0), lambda _: 0.26)):
         observer.on_scan(read_beams(scan), tick / 5)
         observer.on_pose(robot.pose, tick / 5)

@@ -14,7 +14,7 @@ from axpomcp_ros.calibration.events import Collided, Event, Located, Scanned
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import listing
 from axpomcp_ros.files.text import PathLike
-from axpomcp_ros.perception.corridor import read_beams
+from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.geometry import Mount, flattened, matrix, pose_of, seconds
 from axpomcp_ros.site.occupancy import from_grid

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from axpomcp_ros.models.route import Pose
-from axpomcp_ros.perception.corridor import Beams
+from axpomcp_ros.perception.beams import Beams
 from axpomcp_ros.site.geometry import Mount
+from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
 
 

@@ -45,6 +45,12 @@ def estimate(counts: Counts, rng: np.random.Generator) -> Estimate:
     return Estimate(*results)
 
 
+def passes_by_difficulty(counts: Counts, prior: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """[difficulty, kind of pass]: how many there probably were."""
+    joint = _joint(counts, prior, rates)[0]
+    return joint / joint.sum(axis=0) * counts.repeats
+
+
 def _joint(counts: Counts, prior: np.ndarray, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """[..., difficulty, kind of pass]: the probability of both, scaled; and the logarithm of each kind's scale."""
     rates = np.swapaxes(rates, -1, -2)
@@ -67,8 +73,7 @@ def _em(counts: Counts, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One imagined event and one non-event for each rate, as in Laplace's rule: none seen never gives zero."""
     prior, shared = np.full(rates.shape[1], 1 / rates.shape[1]), counts.shared
     for _ in range(1000):
-        joint = _joint(counts, prior, rates)[0]
-        passes = joint / joint.sum(axis=0) * counts.repeats
+        passes = passes_by_difficulty(counts, prior, rates)
         prior = (passes @ shared + PASSES) / (counts.repeats @ shared + PASSES * len(prior))
         trials = (passes @ (counts.events + counts.others)).T + 2
         before, rates = rates, _ordered(((passes @ counts.events).T + 1) / trials, trials, counts)
@@ -77,7 +82,7 @@ def _em(counts: Counts, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return prior, rates
 
 
-def _rising(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def rising(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Weighted isotonic regression along each row, by the min-max formula."""
     totals, mass = (np.pad(np.cumsum(each, axis=1), ((0, 0), (1, 0))) for each in (values * weights, weights))
     with np.errstate(invalid="ignore"):
@@ -92,8 +97,8 @@ def _rising(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _ordered(rates: np.ndarray, weights: np.ndarray, counts: Counts) -> np.ndarray:
     rates, speeds = rates.copy(), slice(counts.first_speed, None)
     if len(rates[speeds]):
-        rates[speeds] = _rising(rates[speeds].T, weights[speeds].T).T
-    rates = _rising(rates, weights)
+        rates[speeds] = rising(rates[speeds].T, weights[speeds].T).T
+    rates = rising(rates, weights)
     rates[speeds] = np.maximum.accumulate(rates[speeds], axis=0)
     return np.maximum.accumulate(rates, axis=1)
 

@@ -1,6 +1,5 @@
 """Counts what recorded drives showed in each pass through a segment. Memory does not grow with their length."""
 
-import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -8,16 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.calibration.events import Collided, Event, Located, Scanned
+from axpomcp_ros.calibration.events import Collided, Event, Located
+from axpomcp_ros.calibration.hindsight import Hindsight, Trial
 from axpomcp_ros.models import UNKNOWN
-from axpomcp_ros.models.route import Pose
+from axpomcp_ros.models.trip import OBSTACLE as IN_THE_FIELD
 from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.perception.courses import RouteCourse
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
 
-FREE, OBSTACLE, SAFE, COLLIDED = range(4)
+FREE, OBSTACLE, SAFE, COLLIDED, NEAR_MISS = OUTCOMES = range(5)
 NEARLY = 0.9  # of a level's speed, to count as driven at that level
 
 
@@ -27,20 +29,24 @@ class Pass(NamedTuple):
     counts: bytes  # [speed, outcome] of int64
 
 
-class Tally:
+class RouteTally:
     def __init__(self, model: Velocity, labels: Mapping[int, int] | None = None) -> None:
         """`labels` gives the difficulty of any segments where it is known."""
         self.model, self.labels = model, labels or {}
         self.passes = Counter[Pass]()
         self.steps = self.unknown = self.runs = 0
         self.used_map = False
-        self._segment, self._counts = 0, np.zeros((len(model.actions), 4), np.int64)
+        self._segment, self._counts = 0, np.zeros((len(model.actions), len(OUTCOMES)), np.int64)
 
-    def add_step(self, step: int, level: int, obstacle: bool | None, collided: bool) -> None:
+    def add_step(
+        self, step: int, level: int, obstacle: bool | None, collided: bool, near_misses: Iterable[int] = ()
+    ) -> None:
+        """`near_misses` are the levels that would have had one."""
         if self.model.segment_of[step] != self._segment:
             self.end_pass()
         self._segment = self.model.segment_of[step]
         self._counts[level, COLLIDED if collided else SAFE] += 1
+        self._counts[list(near_misses), NEAR_MISS] += 1
         if obstacle is not None:
             self._counts[level, OBSTACLE if obstacle else FREE] += 1
         self.steps, self.unknown = self.steps + 1, self.unknown + (obstacle is None)
@@ -56,44 +62,50 @@ class Tally:
 
     def add_drive(self, events: Iterable[Event], settings: Sensing, static: Map | None = None) -> None:
         """Through the same Observer as on the robot. `static` takes the place of any recorded map."""
-        drive = _Drive(self, Observer(self.model, settings))
-        for event in itertools.chain([static] if static else [], events):
+        observer = Observer(self.model, settings)
+        drive = _Drive(self, observer)
+        for event in Hindsight(observer, marks=False).play(events, static):
             if isinstance(event, Located):
                 drive.on_pose(*event)
-            elif isinstance(event, Scanned):
-                drive.observer.on_scan(*event)
             elif isinstance(event, Collided):
                 drive.collided = True
-            elif static is None or event is static:
-                drive.observer.corridor.use_map(event)
-                self.used_map = True
+            elif isinstance(event, Trial):
+                drive.on_trial(event)
         drive.end_run()
+        self.used_map |= observer.lookout.walls is not None
 
 
 class _Drive:
-    def __init__(self, tally: Tally, observer: Observer) -> None:
-        self.tally, self.observer = tally, observer
+    def __init__(self, tally: RouteTally, observer: Observer) -> None:
+        assert isinstance(observer.course, RouteCourse)
+        self.tally, self.course = tally, observer.course
+        self.near_misses: set[int] = set()
         self.run: Run | None = None
         self.counted, self.collided, self.on_route = 0, False, False
         self.metres = np.zeros(len(tally.model.actions))  # in this step, at each level
         self.mark: tuple[Pose, float] | None = None
 
     def on_pose(self, pose: Pose, stamp: float) -> None:
-        observer = self.observer
-        observer.on_pose(pose, stamp)
-        if observer.run is not self.run and observer.run:
+        course = self.course
+        if course.run is not self.run and course.run:
             self.end_run()
-            self.run, self.counted, self.mark = observer.run, observer.run.step, None
+            self.run, self.counted, self.mark = course.run, course.run.step, None
             self.on_route = True
             self.tally.runs += 1
         self.measure(pose, stamp)
         if self.run and self.counted < self.run.step:
             for step in range(self.counted, self.run.step):
                 seen = self.run.observations[step]
-                self.add(step, None if seen == UNKNOWN else seen == observer.codes[True])
+                self.add(step, None if seen == UNKNOWN else seen == course.codes[True])
             self.counted, self.metres = self.run.step, 0 * self.metres
-        if observer.tracker.position is None:
+        if course.place.position is None:
             self.end_run()
+
+    def on_trial(self, trial: Trial) -> None:
+        """The shield itself slows for what it sees coming into the stopping field, so only the rest counts."""
+        if max(trial.progress.trip.sights[: len(trial.begins)]) < IN_THE_FIELD:
+            levels = range(1, len(self.tally.model.actions))
+            self.near_misses.update(level for level, begins in zip(levels, trial.begins, strict=False) if begins)
 
     def measure(self, pose: Pose, stamp: float) -> None:
         """A speed between two levels counts for the slower: it shows nothing about the faster."""
@@ -105,8 +117,8 @@ class _Drive:
         self.mark = pose, stamp
 
     def add(self, step: int, obstacle: bool | None) -> None:
-        self.tally.add_step(step, int(self.metres.argmax()), obstacle, self.collided)
-        self.collided = False
+        self.tally.add_step(step, int(self.metres.argmax()), obstacle, self.collided, self.near_misses)
+        self.collided, self.near_misses = False, set()
 
     def end_run(self) -> None:
         """A collision may be why a run broke off, so it counts although its step was not finished."""

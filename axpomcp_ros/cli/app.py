@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from axpomcp_ros.cli import checking, planning, site, synthesis
+from axpomcp_ros.cli import calibration, checking, floors, planning, synthesis
 from axpomcp_ros.files.errors import InputError
 
 app = typer.Typer(
@@ -23,8 +23,9 @@ for command in (
     synthesis.fit,
     checking.check,
     checking.reproduce,
-    site.route,
-    site.calibrate,
+    floors.site,
+    floors.route,
+    calibration.calibrate,
 ):
     app.command()(command)
 

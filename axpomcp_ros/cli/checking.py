@@ -43,7 +43,7 @@ def check(
 
     lines = list(found.sentences)
     if found.worst_risk:
-        heading = f"Worst collision risk of a step, proved over all beliefs (max_risk is {found.max_risk:g}):"
+        heading = f"Worst {found.risk}, proved over all beliefs (max_risk is {found.max_risk:g}):"
         lines += ["", heading, *table(found.risk_rows()), *found.risk_notes()]
     if decisions:
         scores = ", ".join(f"{name} {'-' if f1 is None else f'{f1:.3f}'}" for name, f1 in found.f1.items())

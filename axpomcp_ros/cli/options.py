@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from axpomcp_ros.files.errors import InputError, located
+
 if TYPE_CHECKING:
+    from axpomcp_ros.perception.sensing import Sensing
     from axpomcp_ros.planning.settings import Settings
 
 
@@ -32,6 +35,29 @@ Tolerance = Annotated[
     float,
     Option(min=0, max=1, metavar="H", help="Permit within this Hellinger distance of a rule. max_risk still holds."),
 ]
+MapPath = Annotated[Path | None, Option("--map", metavar="MAP.yaml", help="The route's map, in Nav2's format.")]
+PoseTopic = Annotated[str | None, Option(metavar="TOPIC|tf", help="Where a bag has the robot's poses, if in doubt.")]
+Changes = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="An observer parameter, such as map_frame=odom.")
+]
+
+
+def pairs(words: list[str] | None) -> dict[str, str]:
+    found = {}
+    for word in words or []:
+        key, equals, value = word.partition("=")
+        if not equals or key in found:
+            raise InputError(f"'{word}' is not KEY=VALUE, or repeats a key")
+        found[key] = value
+    return found
+
+
+def sensing(changes: list[str] | None) -> "Sensing":
+    from axpomcp_ros.files.schema import validate
+    from axpomcp_ros.perception.sensing import Sensing
+
+    with located("--set"):
+        return validate(Sensing, pairs(changes))
 
 
 def settings(

@@ -42,6 +42,8 @@ def plan(
     features = world.features(belief).tolist()
     probabilities = dict(zip(world.states, features, strict=False))
     likeliest = sorted(probabilities, key=lambda state: -probabilities[state])[:12]
+    if len(probabilities) > len(likeliest):
+        likeliest = [state for state in likeliest if probabilities[state]]
     rows = list(zip(world.actions, decision.q.tolist(), decision.visits.tolist(), strict=True))
     content = {
         "action": world.actions[decision.action],

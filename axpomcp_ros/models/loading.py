@@ -9,11 +9,14 @@ from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import read_yaml
 from axpomcp_ros.models.model import Model
 from axpomcp_ros.models.rocksample import RockSample, RockSampleFile
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.site_file import SiteFile
+from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.models.velocity_file import VelocityFile
 
 BUNDLED = ("velocity", "look_first", "tiger", "rocksample_7_8")
-KINDS = ("velocity", "rocksample")
+KINDS = ("velocity", "site", "rocksample")
 
 
 def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
@@ -38,11 +41,13 @@ def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
         content[key] = KINDS[index_of(str(content.get(key) or "velocity"), KINDS, "kind")]
         if content[key] == "rocksample":
             return RockSample(validate(RockSampleFile, content), path.stem)
+        if content[key] == "site":
+            return Site(validate(SiteFile, content), path.stem, path.expanduser().resolve().parent)
         return Velocity(validate(VelocityFile, content), path.stem)
 
 
-def load_velocity(source: PathLike) -> Velocity:
+def load_speed_model(source: PathLike) -> SpeedModel:
     model = load_model(source)
-    if not isinstance(model, Velocity):
-        raise InputError(f"{source}: a robot needs a velocity model, with speeds and segments")
+    if not isinstance(model, SpeedModel):
+        raise InputError(f"{source}: a robot needs a velocity model or a site, with speeds and segments")
     return model

@@ -1,16 +1,17 @@
 """Velocity regulation: a route of segments, each with a hidden difficulty."""
 
-import bisect
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.files.names import index_of, plain
+from axpomcp_ros.files.names import plain
 from axpomcp_ros.models import links
-from axpomcp_ros.models.model import UNKNOWN, Belief, History, Model, Term, digest
+from axpomcp_ros.models.model import UNKNOWN, Belief, History, digest
+from axpomcp_ros.models.speeds import Ahead, SpeedModel
+from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.models.velocity_file import SensorTable, VelocityFile
 
 
@@ -22,10 +23,8 @@ class Context(NamedTuple):
     memories: dict[int, np.ndarray]  # of the other groups with a link ahead, by their first segment
 
 
-class Velocity(Model):
+class Velocity(SpeedModel):
     """Features: the probability of each difficulty in the current segment, and the subsegment's length."""
-
-    ordered = True
 
     def __init__(self, file: VelocityFile, name: str = "velocity") -> None:
         counts = [len(segment.lengths) for segment in file.segments]
@@ -39,7 +38,7 @@ class Velocity(Model):
             extras=["length"],
         )
         self.file = file
-        self.max_risk = file.max_risk
+        self.calibrated, self.max_risk = file.calibrated, file.max_risk
         self.penalty = file.collision_penalty
         self.mps = [speed.mps for speed in file.speeds]
         self.pay = np.array([speed.reward_per_metre for speed in file.speeds])
@@ -109,9 +108,6 @@ class Velocity(Model):
         features[:-1], features[-1] = belief.context.marginal, self.lengths[min(belief.step, self.steps - 1)]
         return features
 
-    def risk(self, belief: Belief, action: int) -> float:
-        return float(self.collision[action].dot(belief.context.marginal))
-
     def reward(self, belief: Belief, action: int) -> float:
         return float(self.pay[action] * self.lengths[belief.step]) - self.penalty * self.risk(belief, action)
 
@@ -122,18 +118,16 @@ class Velocity(Model):
         parts = [belief.weights, *belief.context.memories.values()]
         return belief.step, b"".join(part.astype(np.float32).tobytes() for part in parts)
 
-    def term(self, name: str, argument: str | int | None = None) -> Term:
-        if name == "risk" and argument is not None:
-            speed = index_of(argument, self.actions, "speed")
-            return Term(np.append(self.collision[speed], 0), f"the collision risk at {self.actions[speed]}")
-        return super().term(name, argument)
-
-    def level_of(self, mps: float) -> int:
-        """The slowest level that covers a measured speed, or the fastest if none does."""
-        return min(bisect.bisect_left(self.mps, mps - 1e-9), len(self.mps) - 1)
+    def ahead(self, belief: Belief, progress: Progress, first_step: int) -> Iterator[Ahead]:
+        segment, start, end = self.segment_of[belief.step], 0.0, progress.remaining
+        while not belief.done:
+            features = self.features(belief) if self.has_all_evidence(belief.step, first_step) else None
+            yield Ahead(start, features, self.segment_of[belief.step] != segment)
+            belief = self.update(belief, 0, UNKNOWN)
+            start, end = end, end + float(self.lengths[min(belief.step, self.steps - 1)])
+        yield Ahead(start, None, next_segment=True)
 
     def has_all_evidence(self, step: int, first_step: int) -> bool:
-        """Whether a run that began at `first_step` has seen everything that bears on `step`'s segment."""
         segment = self.segment_of[step]
         first = self.entries[segment].first
         return self.starts[segment if first < 0 else first] >= first_step

@@ -11,6 +11,7 @@ from axpomcp_ros.files.names import listing, plain, require_distinct
 from axpomcp_ros.files.schema import Name, NonNegative, Number, Positive, Probability, Schema
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import write_yaml
+from axpomcp_ros.models.checks import check_prior, check_rising, check_row
 from axpomcp_ros.models.model import MAX_STEPS
 
 SensorTable = dict[Name, list[Probability]]
@@ -56,7 +57,7 @@ class VelocityFile(Schema):
         require_distinct([speed.name for speed in self.speeds], "speeds")
         if "unknown" in map(plain, self.observations):
             raise InputError("observations: the name 'unknown' is kept for a missing observation")
-        self._check_prior("prior", self.prior)
+        check_prior("prior", self.prior, self.difficulties)
         self._check_sensor("observations", self.observations)
         self._check_speeds()
         self._check_segments()
@@ -66,41 +67,28 @@ class VelocityFile(Schema):
     def save(self, path: PathLike, *, heading: str = "") -> None:
         write_yaml(path, self.model_dump(exclude_none=True), heading=heading)
 
-    def _check_row(self, key: str, row: list[float]) -> None:
-        if len(row) != len(self.difficulties):
-            raise InputError(
-                f"{key} has {len(row)} entries, but there are {len(self.difficulties)} difficulties "
-                f"({listing(self.difficulties)})"
-            )
-
-    def _check_prior(self, key: str, weights: list[float]) -> None:
-        self._check_row(key, weights)
-        if not any(weights):
-            raise InputError(f"{key} needs a weight above 0")
-
     def _check_sensor(self, key: str, table: SensorTable) -> None:
         if set(map(plain, table)) != set(map(plain, self.observations)):
             raise InputError(f"{key} has {listing(table)}, but the model observes {listing(self.observations)}")
         for name, row in table.items():
-            self._check_row(f"{key}.{name}", row)
+            check_row(f"{key}.{name}", row, self.difficulties)
         for difficulty, *column in zip(self.difficulties, *table.values(), strict=True):
             if abs(sum(column) - 1) > SUM_TOLERANCE:
                 raise InputError(f"{key}: the entries for '{difficulty}' add up to {sum(column):g}, not 1")
 
     def _check_speeds(self) -> None:
         for i, speed in enumerate(self.speeds):
-            self._check_row(f"speeds[{i}].collision", speed.collision)
+            check_row(f"speeds[{i}].collision", speed.collision, self.difficulties)
             if speed.observations is not None:
                 self._check_sensor(f"speeds[{i}].observations", speed.observations)
-            if i and speed.mps <= self.speeds[i - 1].mps:
-                raise InputError(f"speeds[{i}].mps is not above the one before it; list speeds slowest first")
+        check_rising([speed.mps for speed in self.speeds])
 
     def _check_segments(self) -> None:
         if sum(len(segment.lengths) for segment in self.segments) > MAX_STEPS:
             raise InputError(f"segments has more than the limit of {MAX_STEPS:,} subsegments")
         for i, segment in enumerate(self.segments):
             if segment.prior is not None:
-                self._check_prior(f"segments[{i}].prior", segment.prior)
+                check_prior(f"segments[{i}].prior", segment.prior, self.difficulties)
             if (segment.path is None) != (self.segments[0].path is None):
                 raise InputError(f"segments[{i}].path: give a path for every segment or for none")
             if segment.path is None:

@@ -5,10 +5,10 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from axpomcp_ros.nodes.messages import RECENT
-from axpomcp_ros.shield.gate import PERMITTED, Verdict
+from axpomcp_ros.shield.gate import Verdict
 
 PERIOD = 1.0  # seconds
-ROUTINE = ("permitted", "rule", "max_risk", "segment_end", "handover")  # the shield's everyday work
+ROUTINE = ("permitted", "rule", "max_risk", "segment_end", "obstacle", "handover")  # the shield's everyday work
 SHADOW = "SHADOW MODE, NOT PROTECTING: commands pass at full speed"
 
 
@@ -22,7 +22,7 @@ class Diagnostics:
 
     def update(self, verdict: Verdict, cap: float, now: float) -> None:
         """Publishes when the cause changes, and every PERIOD."""
-        cause, reason = verdict.objection or PERMITTED
+        cause, reason = verdict.cause, verdict.reason
         if now - self.checked_at >= PERIOD:
             known, self.faults, self.checked_at = self.faults, [SHADOW] * self.shadow + self.wiring_faults(), now
             for fault in set(self.faults) - set(known):

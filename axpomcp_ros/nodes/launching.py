@@ -8,6 +8,9 @@ from ament_index_python import get_package_share_directory
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models import load_model
+from axpomcp_ros.models.site import Site
 from axpomcp_ros.nodes import BAD_INPUT
 from launch import LaunchDescription
 
@@ -58,6 +61,13 @@ def node(
         respawn_delay=0.1,
         on_exit=on_exit,
     )
+
+
+def is_site(model: str) -> bool:
+    try:
+        return isinstance(load_model(model), Site)
+    except InputError:
+        return False  # the nodes say what is wrong with it
 
 
 def flag(arguments: Arguments, name: str) -> bool:

@@ -1,6 +1,7 @@
 """Conversions between messages and plain values, and the quality of service of each topic."""
 
 import os
+from array import array
 from typing import Any
 
 from builtin_interfaces.msg import Time
@@ -8,9 +9,11 @@ from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from axpomcp_ros.msg import Observation
+from axpomcp_ros.models import trip
+from axpomcp_ros.msg import Observation, Progress
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.shield.gate import Command
+from axpomcp_ros.site.geometry import seconds
 
 LATEST = QoSProfile(depth=1)  # reliable and volatile, like Nav2's commands
 STREAM = QoSProfile(depth=64)  # loses nothing at 1 kHz when the process is held up for a moment
@@ -42,6 +45,29 @@ def fill_twist(message: Twist | TwistStamped, command: Command) -> Twist | Twist
     linear, angular = twist.linear, twist.angular
     linear.x, linear.y, linear.z, angular.x, angular.y, angular.z = command
     return message
+
+
+def to_progress(progress: trip.Progress) -> Progress:
+    (cause, reason), ahead = progress.fault or ("", ""), progress.trip
+    return Progress(
+        stamp=to_stamp(progress.stamp),
+        run=progress.run,
+        step=progress.step,
+        remaining=progress.remaining,
+        ends=array("d", ahead.ends),
+        sights=array("B", ahead.sights),
+        segments=array("q", ahead.segments),
+        quiet=array("B", ahead.quiet),
+        busy=array("B", ahead.busy),
+        speed=ahead.speed,
+        cause=cause,
+        reason=reason,
+    )
+
+
+def from_progress(m: Progress) -> trip.Progress:
+    ahead = trip.Trip(tuple(m.ends), tuple(m.sights), tuple(m.segments), tuple(m.quiet), tuple(m.busy), m.speed)
+    return trip.Progress(seconds(m.stamp), m.run, m.step, m.remaining, ahead, (m.cause, m.reason) if m.cause else None)
 
 
 def to_observation(run: Run, stamp: Time) -> Observation:

@@ -1,19 +1,24 @@
-"""The observer node: from a laser and a pose to progress, and one observation for each subsegment."""
+"""The observer node: from a laser, a pose and a plan to the observations, and to progress with the way ahead."""
 
 from typing import Any, Literal
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
-from nav_msgs.msg import OccupancyGrid, Odometry
+from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 
 from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.models.loading import load_velocity
+from axpomcp_ros.models.braking import Braking
+from axpomcp_ros.models.loading import load_speed_model
+from axpomcp_ros.models.trip import OFF_ROUTE
 from axpomcp_ros.msg import Observation, Progress, Verdict
+from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
-from axpomcp_ros.nodes.messages import LATCHED, RECENT, to_observation, to_stamp
-from axpomcp_ros.perception.corridor import read_beams
-from axpomcp_ros.perception.observer import OFF_ROUTE, Observer
+from axpomcp_ros.nodes.messages import LATCHED, LATEST, RECENT, from_twist, to_observation, to_progress
+from axpomcp_ros.perception.beams import read_beams
+from axpomcp_ros.perception.observer import Observer
+from axpomcp_ros.perception.paths import Motion
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.geometry import pose_of, seconds
 from axpomcp_ros.site.occupancy import from_grid
@@ -24,15 +29,16 @@ POSES = {"odometry": Odometry, "pose": PoseStamped, "pose_with_covariance": Pose
 class Parameters(Sensing):
     model: str
     pose_source: Literal["tf", "odometry", "pose", "pose_with_covariance"] = "tf"
+    enable_stamped_cmd_vel: bool = messages.STAMPED_BY_DEFAULT
 
 
 class ObserverNode(Adapter):
     def __init__(self) -> None:
         super().__init__("observer")
         self.settings = settings = self.read(Parameters)
-        self.observer = Observer(load_velocity(settings.model), settings)
+        self.observer = Observer(load_speed_model(settings.model), settings)
         self.told: Any = None  # the run and step in the last observation message
-        self.shown: Any = None  # the last progress
+        self.shown = ""  # in the log
         self.observations = self.create_publisher(Observation, "observation", LATCHED)
         self.progress = self.create_publisher(Progress, "progress", RECENT)
         self.frames = None
@@ -46,7 +52,11 @@ class ObserverNode(Adapter):
             self.create_subscription(POSES[settings.pose_source], "pose", self.on_pose, qos_profile_sensor_data)
         self.create_subscription(OccupancyGrid, "map", self.on_map, LATCHED)
         self.create_subscription(LaserScan, "scan", self.on_scan, qos_profile_sensor_data)
-        self.create_subscription(Verdict, "verdict", lambda verdict: self.observer.on_speed(verdict.driven), RECENT)
+        self.create_subscription(Verdict, "verdict", self.on_verdict, RECENT)
+        if self.observer.model.has_sights:
+            self.create_subscription(Path, "plan", self.on_plan, LATEST)
+            commands = messages.command_type(settings.enable_stamped_cmd_vel)
+            self.create_subscription(commands, "cmd_vel_in", self.on_command, LATEST)
 
     def in_map_frame(self, message: Any, what: str) -> bool:
         frame, wanted = message.header.frame_id.lstrip("/"), self.settings.map_frame
@@ -59,9 +69,22 @@ class ObserverNode(Adapter):
     def on_map(self, message: OccupancyGrid) -> None:
         try:
             if self.in_map_frame(message, "map"):
-                self.observer.corridor.use_map(from_grid(message))
+                self.observer.on_map(from_grid(message))
         except InputError as error:
             self.get_logger().error(f"Ignored: {error}.")
+
+    def on_verdict(self, verdict: Verdict) -> None:
+        self.observer.on_speed(verdict.driven)
+        self.observer.on_braking(Braking(verdict.deceleration, verdict.reaction_time))
+
+    def on_command(self, message: Any) -> None:
+        forward, sideways, *_, turn = from_twist(message)
+        self.observer.on_command(Motion(forward, sideways, turn))
+
+    def on_plan(self, message: Path) -> None:
+        points = np.reshape([(each.pose.position.x, each.pose.position.y) for each in message.poses], (-1, 2))
+        reason = f"the plan is in the frame '{message.header.frame_id[:80]}', not in '{self.settings.map_frame}'"
+        self.observer.on_plan(points, None if self.in_map_frame(message, "plan") else ("invalid_plan", reason))
 
     def on_pose(self, message: Any) -> None:
         if self.in_map_frame(message, "pose"):
@@ -80,16 +103,17 @@ class ObserverNode(Adapter):
             self.publish()
 
     def publish(self) -> None:
-        run, progress = self.observer.run, self.observer.progress
+        run, progress = self.observer.run, self.observer.report()
         if run and self.told != (run.id, run.step):
             self.told = run.id, run.step
             self.observations.publish(to_observation(run, self.get_clock().now().to_msg()))
-        if progress and not (self.shown and self.shown.stamp == progress.stamp):
-            if not self.shown or (self.shown.step == OFF_ROUTE) != (progress.step == OFF_ROUTE):
-                place = "not driving along the route" if progress.step == OFF_ROUTE else f"at step {progress.step}"
-                self.get_logger().info(f"The robot is {place}.", throttle_duration_sec=1)
-            self.shown = progress
-            self.progress.publish(Progress(**progress._asdict() | {"stamp": to_stamp(progress.stamp)}))
+        if progress:
+            self.progress.publish(to_progress(progress))
+            place = "not driving along the route" if progress.step == OFF_ROUTE else "on its way"
+            state = progress.fault[1] if progress.fault else f"the robot is {place}"
+            if state != self.shown:
+                self.shown = state
+                self.get_logger().info(f"Now {state}.", throttle_duration_sec=1)
 
 
 def main() -> None:

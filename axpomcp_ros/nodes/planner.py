@@ -5,17 +5,16 @@ import os
 from array import array
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
-from axpomcp_ros.driving.pilot import Pilot
+from axpomcp_ros.driving.pilot import REPEAT, Pilot
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
-from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.msg import Action, Belief, Observation
+from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.msg import Action, Belief, Observation, Progress
 from axpomcp_ros.nodes.adapter import Adapter, run
-from axpomcp_ros.nodes.messages import LATCHED, RECENT
+from axpomcp_ros.nodes.messages import LATCHED, LATEST, RECENT, from_progress
 from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.planning.policy import LocalPolicy
 from axpomcp_ros.planning.settings import Settings
@@ -23,7 +22,6 @@ from axpomcp_ros.shield.decision import load_shield
 from axpomcp_ros.srv import QueryPolicy
 from axpomcp_ros.traces.csv_trace import append_to
 
-REPEAT = 0.2  # seconds
 MAX_HISTORIES = 10_000
 MAX_NUMBERS = 2_000_000  # steps in a request, and features in its response
 
@@ -44,26 +42,32 @@ class PlannerNode(Adapter):
         # Queries have a planner and a thread of their own, and compiled search lets go of the GIL.
         self.policy = LocalPolicy(Planner(model, settings))
         self.create_service(QueryPolicy, "query_policy", self.on_query, callback_group=MutuallyExclusiveCallbackGroup())
-        if isinstance(model, Velocity):
+        if isinstance(model, SpeedModel):
             trace = append_to(settings.trace, model) if settings.trace else None
             self.pilot = Pilot(Planner(model, settings), seed=settings.seed, mask=mask, trace=trace)
             self.beliefs = self.create_publisher(Belief, "belief", RECENT)
             self.actions = self.create_publisher(Action, "action", RECENT)
             self.create_subscription(Observation, "observation", self.on_observation, LATCHED)
+            if model.has_sights:
+                self.create_subscription(Progress, "progress", self.on_progress, LATEST)
             # The live search runs in this timer's thread, so a hung search stops the repeats too.
             self.create_timer(REPEAT, self.announce)
         self.get_logger().info(f"Ready: {settings.search} search on {model.name} ({model.fingerprint}).")
 
     def on_observation(self, message: Observation) -> None:
         try:
-            self.pilot.on_history(
-                message.run, message.first_step, np.asarray(message.speeds), np.asarray(message.observations)
-            )
+            self.pilot.on_history(message.run, message.first_step, message.speeds, message.observations)
         except InputError as error:
             self.get_logger().error(f"No decision, since the observation message is invalid: {error}")
         self.announce()
         if self.pilot.plan and self.pilot.plan.belief.surprised:
             self.get_logger().warning("An observation was impossible under the model; the belief restarted from it.")
+
+    def on_progress(self, message: Progress) -> None:
+        before = self.pilot.plan
+        self.pilot.on_progress(from_progress(message))
+        if self.pilot.plan is not before:
+            self.announce()
 
     def announce(self) -> None:
         if self.pilot.plan is None:

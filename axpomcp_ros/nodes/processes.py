@@ -128,6 +128,10 @@ class Graph:
         )
         self.spin(0.5)
 
+    def forget(self, service: str) -> None:
+        """For when another process is going to offer it."""
+        self.node.destroy_client(self._clients.pop(service))
+
     def call(self, kind: Any, service: str, seconds: float = 60, **fields: Any) -> Any:
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, service)

@@ -10,14 +10,14 @@ from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import Probability
-from axpomcp_ros.models.loading import load_velocity
-from axpomcp_ros.msg import Action, Belief, Progress, Verdict
+from axpomcp_ros.models.loading import load_speed_model
+from axpomcp_ros.msg import Action, Belief, Observation, Progress, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.diagnostics import Diagnostics
-from axpomcp_ros.nodes.messages import RECENT, STREAM, fill_twist, from_twist
+from axpomcp_ros.nodes.messages import LATCHED, RECENT, STREAM, fill_twist, from_progress, from_twist
 from axpomcp_ros.shield.decision import load_shield
-from axpomcp_ros.shield.gate import PERMITTED, ZERO, Command, Gate
+from axpomcp_ros.shield.gate import ZERO, Command, Gate
 from axpomcp_ros.shield.timing import Limits, Now
 from axpomcp_ros.site.geometry import seconds
 from axpomcp_ros.srv import LoadRules
@@ -45,7 +45,7 @@ class ShieldNode(Adapter):
     def __init__(self) -> None:
         super().__init__("shield")
         self.settings = settings = self.read(Parameters)
-        self.model = load_velocity(settings.model)
+        self.model = load_speed_model(settings.model)
         shield = load_shield(settings.rules, self.model, max_risk=settings.max_risk)
         self.gate = Gate(shield, settings, shadow=settings.shadow, accept_uncalibrated=settings.accept_uncalibrated)
         self.stamped = settings.enable_stamped_cmd_vel
@@ -58,6 +58,7 @@ class ShieldNode(Adapter):
         self.output = self.create_publisher(type(self.last), "cmd_vel_out", STREAM)
         self.verdicts = self.create_publisher(Verdict, "verdict", RECENT)
         # Evidence is subscribed to first, so that it is taken before a command that arrives with it.
+        self.create_subscription(Observation, "observation", self.on_observation, LATCHED)
         self.create_subscription(Progress, "progress", self.on_progress, RECENT)
         self.create_subscription(Belief, "belief", self.on_belief, RECENT)
         self.create_subscription(Action, "action", self.on_action, RECENT)
@@ -87,8 +88,12 @@ class ShieldNode(Adapter):
             self.output.publish(message if limited is command else fill_twist(message, limited))
         self.report(now)
 
+    def on_observation(self, m: Observation) -> None:
+        self.gate.on_history(m.run, m.first_step, m.speeds, m.observations)
+        self.react(self.now())
+
     def on_progress(self, m: Progress) -> None:
-        self.gate.on_progress(m.run, m.step, m.remaining, seconds(m.stamp), now := self.now())
+        self.gate.on_progress(from_progress(m), now := self.now())
         self.react(now)
 
     def on_belief(self, m: Belief) -> None:
@@ -111,7 +116,7 @@ class ShieldNode(Adapter):
             # In a thread, so that a large file or a slow disk does not hold up the commands.
             load = functools.partial(load_shield, request.path, self.model, max_risk=self.settings.max_risk)
             shield = await self.in_background(load)
-            self.gate.permits.replace_shield(shield)
+            self.gate.replace_shield(shield)
             response.success, response.message = True, "the rules are in force"
         except InputError as error:
             response.message = f"the old rules stay: {error}"
@@ -137,7 +142,6 @@ class ShieldNode(Adapter):
         if verdict == self.reported and now.steady - self.reported_at < REPEAT:
             return
         self.reported, self.reported_at = verdict, now.steady
-        cause, reason = verdict.objection or PERMITTED
         self.verdicts.publish(
             Verdict(
                 stamp=messages.to_stamp(now.ros),
@@ -147,9 +151,10 @@ class ShieldNode(Adapter):
                 permitted=verdict.permitted,
                 driven=verdict.driven,
                 cap=self.gate.cap,
-                cause=cause,
-                reason=f"SHADOW MODE, NOT PROTECTING: {reason}" if self.gate.shadow else reason,
+                cause=verdict.cause,
+                reason=f"SHADOW MODE, NOT PROTECTING: {verdict.reason}" if self.gate.shadow else verdict.reason,
                 shadow=self.gate.shadow,
+                **self.gate.braking._asdict(),
             )
         )
         self.diagnostics.update(verdict, self.gate.cap, now.steady)

@@ -1,20 +1,23 @@
-"""The simulator's two sources of observations: the model's tables, or a laser for the observer node to read."""
+"""The simulator's sources of observations: a route's tables, or a laser for the observer node to read."""
 
 import math
 from array import array
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Pose as PoseMessage
-from nav_msgs.msg import OccupancyGrid, Odometry
+from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from sensor_msgs.msg import LaserScan
 
-from axpomcp_ros.models.route import Pose
 from axpomcp_ros.msg import Observation, Progress
 from axpomcp_ros.nodes.messages import LATCHED, RECENT, to_observation, to_stamp
 from axpomcp_ros.simulation import laser
-from axpomcp_ros.simulation.route_robot import SimulatedRobot
+from axpomcp_ros.simulation.route_robot import RouteRobot
+from axpomcp_ros.simulation.site_robot import SiteRobot
 from axpomcp_ros.site.geometry import seconds
+from axpomcp_ros.site.line import Line, Pose
 from axpomcp_ros.site.occupancy import Map
 
 
@@ -26,7 +29,7 @@ class Tables:
         self.progress = node.create_publisher(Progress, "progress", RECENT)
         self.place, self.reported = (0, -1), 0.0
 
-    def begin(self, robot: SimulatedRobot, rng: np.random.Generator) -> None:
+    def begin(self, robot: RouteRobot) -> None:
         self.robot = robot
 
     def publish(self, time: float) -> None:
@@ -42,7 +45,6 @@ class Laser:
     """`place` is the observer's, as of the time in `reported`."""
 
     def __init__(self, node: Any, static: Map | None) -> None:
-        self.static = static
         self.scans = node.create_publisher(LaserScan, "scan", RECENT)
         self.poses = node.create_publisher(Odometry, "pose", RECENT)
         node.create_subscription(Progress, "progress", self.on_progress, RECENT)
@@ -60,12 +62,11 @@ class Laser:
     def on_progress(self, message: Progress) -> None:
         self.place, self.reported = (message.run, message.step), seconds(message.stamp)
 
-    def begin(self, robot: SimulatedRobot, rng: np.random.Generator) -> None:
-        self.robot, self.rng = robot, rng
-        self.clutter = laser.place_clutter(robot.model, robot.route, robot.difficulties, rng)
+    def begin(self, robot: RouteRobot | SiteRobot, scan: Callable[[], laser.Scan]) -> None:
+        self.robot, self.scan = robot, scan
 
     def publish(self, time: float) -> None:
-        seen = laser.cast(self.robot.pose, self.static, self.clutter, self.rng)
+        seen = self.scan()
         scan = LaserScan(**seen._asdict() | {"ranges": array("f", seen.ranges.tobytes())})
         scan.angle_max = seen.angle_min + seen.angle_increment * (len(seen.ranges) - 1)
         odometry = Odometry(child_frame_id="base_link")
@@ -73,6 +74,23 @@ class Laser:
         for publisher, message, frame in [(self.scans, scan, "base_link"), (self.poses, odometry, "map")]:
             message.header.stamp, message.header.frame_id = to_stamp(time), frame
             publisher.publish(message)
+
+
+class Navigator:
+    """Publishes a site robot's plan: at each new goal, and every second, as Nav2 does."""
+
+    def __init__(self, node: Any) -> None:
+        self.plans = node.create_publisher(Path, "plan", RECENT)
+        self.way: Line | None = None
+        self.planned = 0.0
+
+    def publish(self, robot: SiteRobot, time: float) -> None:
+        if robot.way is self.way and time - self.planned < 1:
+            return
+        self.way, self.planned = robot.way, time
+        plan = Path(poses=[PoseStamped(pose=_pose(Pose(x, y, 0))) for x, y in robot.plan.tolist()])
+        plan.header.stamp, plan.header.frame_id = to_stamp(time), "map"
+        self.plans.publish(plan)
 
 
 def _pose(pose: Pose) -> PoseMessage:

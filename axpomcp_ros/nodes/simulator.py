@@ -1,4 +1,4 @@
-"""The simulated robot: a route follower and a base, with the shield between them. It owns /clock."""
+"""The simulated robot: a path follower and a base, with the shield between them. It owns /clock."""
 
 import sys
 import time
@@ -9,17 +9,23 @@ from pydantic import Field
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Bool
 
+from axpomcp_ros.files.errors import located
 from axpomcp_ros.files.schema import Positive, Schema
-from axpomcp_ros.models.loading import load_velocity
-from axpomcp_ros.models.route import Route
+from axpomcp_ros.models.loading import load_speed_model
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.msg import RunSummary, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist, from_twist, to_stamp
-from axpomcp_ros.nodes.simulated_sensors import Laser, Tables
+from axpomcp_ros.nodes.simulated_sensors import Laser, Navigator, Tables
 from axpomcp_ros.shield.gate import ZERO, Command
-from axpomcp_ros.simulation.route_robot import SimulatedRobot
+from axpomcp_ros.simulation import laser
+from axpomcp_ros.simulation.route_robot import RouteRobot
+from axpomcp_ros.simulation.site_robot import SiteRobot, World
+from axpomcp_ros.site import waypoints
 from axpomcp_ros.site.occupancy import load_map
+from axpomcp_ros.site.route import Route
 
 ANSWER_TIMEOUT = 0.25  # seconds for the shield to pass a command on, or the observer to read a scan
 DISCOVERY = 4.0  # Fast DDS announces a process again after 3 s
@@ -29,8 +35,14 @@ PAUSE = 0.02  # between clock ticks while the robot waits
 class Parameters(Schema):
     model: str
     seed: Annotated[int, Field(ge=0)] = 0
+    # On a route:
     laser: bool = False  # scans and poses for the observer node, in place of observations from the tables
     map: str = ""  # its walls, in Nav2's format
+    # On a site, which always has the laser and its own map:
+    stations: str = ""  # a CSV file of x and y; without one, they are picked at random
+    people: Annotated[int, Field(ge=0, le=1000)] = 6
+    boxes: Annotated[int, Field(ge=0, le=1000)] = 3  # that are not on the map
+    trips: Annotated[int, Field(ge=1)] = 10  # in a run
     runs: Annotated[int, Field(ge=0)] = 1  # 0 drives on for ever
     real_time_factor: Positive = 1.0  # above 1, the robot waits for each step's verdict
     period: Annotated[float, Field(ge=0.001, le=0.25)] = 0.1  # simulated seconds between commands
@@ -43,8 +55,7 @@ class SimulatorNode(Adapter):
     def __init__(self) -> None:
         super().__init__("simulator")
         self.settings = self.read(Parameters)
-        self.model = load_velocity(self.settings.model)
-        self.route = Route(self.model)
+        self.model = load_speed_model(self.settings.model)
         self.lockstep = self.settings.real_time_factor > 1
         self.time, self.due = 1.0, time.monotonic()  # simulated, and when the next period may begin
         self.motor: Command = ZERO  # held until the next command, as by a base with no timeout
@@ -54,12 +65,36 @@ class SimulatorNode(Adapter):
 
         self.ticks = self.create_publisher(Clock, "/clock", LATEST)
         self.commands = self.create_publisher(type(self.request), "cmd_vel_in", LATEST)
-        static = load_map(self.settings.map) if self.settings.map else None
-        self.sensors = Laser(self, static) if self.settings.laser else Tables(self)
+        self.world = self.site_world(self.model) if isinstance(self.model, Site) else None
+        self.map = self.world.map if self.world else load_map(self.settings.map) if self.settings.map else None
+        self.sensors = Laser(self, self.map) if self.world or self.settings.laser else Tables(self)
+        self.navigator = Navigator(self) if self.world else None
         self.collisions = self.create_publisher(Bool, "collision", RECENT)
         self.summaries = self.create_publisher(RunSummary, "run_summary", RECENT)
         self.create_subscription(type(self.request), "cmd_vel_out", self.on_motor, LATEST)
         self.create_subscription(Verdict, "verdict", self.on_verdict, RECENT)
+
+    def site_world(self, site: Site) -> World:
+        settings = self.settings
+        with located("stations"):
+            stations = waypoints.from_csv(settings.stations)[0] if settings.stations else None
+        return World(site, people=settings.people, boxes=settings.boxes, stations=stations, seed=settings.seed)
+
+    def begin_run(self, number: int) -> RouteRobot | SiteRobot:
+        if self.world:
+            assert isinstance(self.sensors, Laser)
+            on_site = SiteRobot(self.world, number, self.settings.trips)
+            self.sensors.begin(on_site, on_site.scan)
+            return on_site
+        assert isinstance(self.model, Velocity)
+        robot = RouteRobot(self.model, Route(self.model), np.random.default_rng([self.settings.seed, number]))
+        if isinstance(self.sensors, Tables):
+            self.sensors.begin(robot)
+        else:
+            rng = np.random.default_rng([self.settings.seed, number, 1])
+            clutter = laser.place_clutter(self.model, robot.route, robot.difficulties, rng)
+            self.sensors.begin(robot, lambda: laser.cast(robot.pose, self.map, clutter, rng))
+        return robot
 
     def on_motor(self, message: Any) -> None:
         self.motor, self.answered = from_twist(message), True
@@ -73,9 +108,7 @@ class SimulatorNode(Adapter):
             self.spin_until(lambda: self.summaries.get_subscription_count() > 0, DISCOVERY)
             self.spin_until(lambda: False, 0.1)
         while not self.stopping and (number < self.settings.runs or not self.settings.runs):
-            rng = np.random.default_rng([self.settings.seed, number])
-            self.robot = SimulatedRobot(self.model, self.route, rng)
-            self.sensors.begin(self.robot, np.random.default_rng([self.settings.seed, number, 1]))
+            self.robot = self.begin_run(number)
             late += self.drive(first=number == 0)
             number += 1
         self.summaries.wait_for_all_acked(messages.LAST_WORD)
@@ -125,6 +158,8 @@ class SimulatorNode(Adapter):
     def advance(self, seconds: float) -> None:
         self.time += seconds
         self.ticks.publish(Clock(clock=to_stamp(self.time)))
+        if self.navigator and isinstance(self.robot, SiteRobot):
+            self.navigator.publish(self.robot, self.time)
         self.sensors.publish(self.time)
         if self.lockstep:
             self.spin_until(lambda: self.sensors.reported > self.time - 1e-6, ANSWER_TIMEOUT)
@@ -139,21 +174,13 @@ class SimulatorNode(Adapter):
 
     def summarise(self, run: int, late: int) -> None:
         robot = self.robot
-        self.summaries.publish(
-            RunSummary(
-                run=run,
-                expected_return=robot.expected_return,
-                expected_collisions=robot.expected_collisions,
-                collisions=robot.collisions,
-                seconds=robot.seconds,
-                speeds=robot.run.speeds,
-                late_steps=late,
-            )
-        )
-        self.get_logger().info(
-            f"Finished in {robot.seconds:.0f} s: expected return {robot.expected_return:.2f}, "
-            f"{robot.collisions} collisions ({robot.expected_collisions:.2f} expected)."
-        )
+        self.summaries.publish(RunSummary(run=run, late_steps=late, **robot.summary))
+        if isinstance(robot, SiteRobot):
+            outcome = f"{robot.metres:.0f} m, {robot.collisions} near misses"
+        else:
+            collisions = f"{robot.collisions} collisions ({robot.expected_collisions:.2f} expected)"
+            outcome = f"expected return {robot.expected_return:.2f}, {collisions}"
+        self.get_logger().info(f"Finished in {robot.seconds:.0f} s: {outcome}.")
 
 
 def main() -> None:

@@ -1,105 +1,130 @@
-"""From poses and scans to a run's observations and progress. The node and calibration both use this."""
+"""From poses, plans and scans to a run's observations and progress. The node, `Driver` and calibration all use this."""
 
 import math
 from collections import deque
-from typing import NamedTuple
 
-from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.files.names import plain
-from axpomcp_ros.models import UNKNOWN
-from axpomcp_ros.models.route import Pose, Route
-from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.perception.corridor import Beams, Corridor
-from axpomcp_ros.perception.route_position import AT_START, Tracker
+import numpy as np
+
+from axpomcp_ros.models.braking import Braking
+from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.models.trip import Progress, Trip
+from axpomcp_ros.perception import fields
+from axpomcp_ros.perception.beams import Beams
+from axpomcp_ros.perception.courses import Fault, course_of
+from axpomcp_ros.perception.lookout import Lookout, View, warm_up
+from axpomcp_ros.perception.paths import Motion
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.geometry import Mount, between
+from axpomcp_ros.site.line import Pose
+from axpomcp_ros.site.occupancy import Map
 
-OFF_ROUTE = -1
 TIME_JUMP = 1.0  # seconds back, beyond which a stamp is a new timeline rather than a late message
 POSE_GAP = 0.5  # the longest that a scan's pose is interpolated across
+INSTANT = 1e-6  # by which a report that has only a newer scan is dated after the one before
 
-
-class Progress(NamedTuple):
-    stamp: float
-    run: int
-    step: int  # or OFF_ROUTE
-    remaining: float
+OTHER_MAP = "wrong_map", "the map that was received is not the one that the site was made from"
+MAP_DISAGREES = "wrong_map", "the laser sees through the map's walls: the map, the pose or the laser's mount is wrong"
 
 
 class Observer:
-    """`run` is the newest run, and stays after it has ended. Messages may come in any order."""
+    """Messages may come in any order. Making one compiles its loops or loads them, so no scan ever waits for that."""
 
-    def __init__(self, model: Velocity, settings: Sensing | None = None) -> None:
-        settings = settings or Sensing()
-        if model.file.segments[0].path is None and not settings.assume_straight:
-            raise InputError(f"{model.name}: its segments have no path; make a model with `axpomcp route`")
-        names = [plain(name) for name in model.observations]
-        if sorted(names) != ["free", "obstacle"]:
-            raise InputError(f"{model.name}: the observer needs just the observations 'free' and 'obstacle'")
-        self.model, self.route, self.settings = model, Route(model), settings
-        self.codes = {False: names.index("free"), True: names.index("obstacle"), None: UNKNOWN}
-        self.tracker = Tracker(self.route, self.settings, model.mps[-1])
-        self.corridor = Corridor(self.route, self.settings)
-        self.run: Run | None = None
-        self._speed = self._level = 0  # the highest in this step, and the newest
+    def __init__(self, model: SpeedModel, settings: Sensing | None = None) -> None:
+        self.model, self.settings = model, settings or Sensing()
+        self.course = course_of(model, self.settings)
+        self.lookout = Lookout(self.settings, self.course.clearance)
+        if self.course.map:
+            self.lookout.use_map(self.course.map)
+        self.view: View | None = None  # the newest
+        self.motion = Motion()
+        self._cut_steps(model.braking or Braking())
+        self._level = 0
+        self._map_fault: Fault | None = None
         self._poses: deque[tuple[float, Pose]] = deque(maxlen=256)
         self._waiting: deque[tuple[float, Beams, Mount]] = deque(maxlen=32)  # for a pose as new as they are
         self._scanned = -math.inf  # the newest scan's stamp
-        self._sighted = -math.inf  # and the newest usable one's
+        self._surveyed: View | None = None  # the view that the next two are from
+        self._trip, self._step_ends = Trip(), np.zeros((0, 2))
+        self._reported = -math.inf, -math.inf  # the newest report's own stamp, and the one that it was sent with
+        warm_up()
 
     @property
-    def progress(self) -> Progress | None:
-        """None while there is no pose, or the laser has gone quiet."""
+    def run(self) -> Run | None:
+        return self.course.run
+
+    def report(self) -> Progress | None:
+        """The progress, if there is news. There is none with no pose, or once the laser has gone quiet."""
         if not self._poses:
             return None
-        stamp, tracker, run = self._poses[-1][0], self.tracker, self.run
-        if run is None or tracker.position is None or not tracker.forward:
-            return Progress(stamp, run.id if run else 0, OFF_ROUTE, 0.0)
-        if abs(stamp - self._sighted) > self.settings.scan_timeout:
+        new_view = self.view is not self._surveyed
+        if self.view and new_view:
+            self._survey(self.view)
+        progress = self.course.progress(*self._poses[-1], self.view, self._trip, self._step_ends)
+        own, sent = self._reported
+        if progress is None or (progress.stamp == own and not new_view):
             return None
-        if tracker.actual < self.route.edges[self.model.starts[self.model.segment_of[run.step]]]:
-            return Progress(stamp, run.id, OFF_ROUTE, 0.0)  # it has slipped back into the last segment
-        return Progress(stamp, run.id, run.step, self.route.edges[run.step + 1] - tracker.position)
+        self._reported = progress.stamp, sent + INSTANT if progress.stamp == own else progress.stamp
+        fault = self._map_fault or progress.fault or (MAP_DISAGREES if self.lookout.map_disagrees else None)
+        return progress._replace(stamp=self._reported[1], fault=fault)
+
+    def path(self, view: View, metres: np.ndarray) -> np.ndarray:
+        """[distance, (x, y, direction)] in the map frame: where the robot goes next."""
+        return view.place(self.course.path(view.reported, self.motion, metres))
+
+    def on_map(self, static: Map) -> None:
+        """A route takes its walls from here. A site has its own, and checks that they are the same."""
+        if self.course.map:
+            self._map_fault = None if self.course.map.resembles(static) else OTHER_MAP
+        else:
+            self.lookout.use_map(static)
+
+    def on_plan(self, points: np.ndarray, fault: Fault | None = None) -> None:
+        """[point, (x, y)] in the map frame. It holds until the next one; with no points, there is no plan."""
+        self.course.on_plan(points, fault)
+
+    def on_command(self, motion: Motion) -> None:
+        self.motion = motion if math.isfinite(sum(motion)) else Motion()
 
     def on_speed(self, level: int) -> None:
         """The level that the robot is driven at now."""
         self._level = min(max(level, 0), len(self.model.actions) - 1)
-        self._speed = max(self._speed, self._level)
+        self.course.on_speed(self._level)
+
+    def on_braking(self, braking: Braking) -> None:
+        """As the shield reckons with it. What no robot could have is ignored."""
+        if braking != self.braking and 0.01 <= braking.deceleration < math.inf and 0 <= braking.reaction_time <= 10:
+            self._cut_steps(braking)
 
     def on_scan(self, beams: Beams, stamp: float, mount: Mount | None = None) -> None:
-        if self._scanned - TIME_JUMP < stamp <= self._scanned:
-            return  # late, or a duplicate
+        if self._scanned - TIME_JUMP < stamp <= self._scanned or not (len(beams.ranges) and math.isfinite(stamp)):
+            return  # late, a duplicate, or empty
         self._scanned = stamp
-        self._sighted = stamp if beams.usable else self._sighted
         self._waiting.append((stamp, beams, mount or self.settings.mount))
         self._use_scans()
 
     def on_pose(self, pose: Pose, stamp: float) -> None:
-        tracker, last = self.tracker, self._poses[-1][0] if self._poses else -math.inf
-        if last - TIME_JUMP < stamp <= last:
+        last = self._poses[-1][0] if self._poses else -math.inf
+        if last - TIME_JUMP < stamp <= last or not math.isfinite(stamp):
             return
-        if tracker.position is not None:
-            if stamp > last and math.isfinite(sum(pose)):
-                tracker.follow(pose, stamp - last)
-            else:
-                tracker.position = None
-        if tracker.position is None:
+        if not self.course.on_pose(pose, stamp - last):
             self._poses.clear()  # no scan is placed by a pose from before the break
+            self.view = None
         self._poses.append((stamp, pose))
-        if tracker.position is None:
-            self._join(pose)
         self._use_scans()
-        self._finish_steps()
+        self.course.after_pose()
 
-    def _join(self, pose: Pose) -> None:
-        if math.isfinite(sum(pose)):
-            self.tracker.join(pose)
-        if (position := self.tracker.position) is not None:
-            step = self.route.step_at(position)
-            begun = position - self.route.edges[step] > min(AT_START, self.model.lengths[step] / 2)
-            self.run, self._speed = Run(step, step + int(begun)), self._level
-            self.corridor.forget()
+    def _cut_steps(self, braking: Braking) -> None:
+        self.braking = braking
+        self._ends, self._sweeps = fields.steps_ahead(self.model.mps, braking)
+        self._metres = np.append(self._sweeps.metres, self._ends)
+        self.lookout.reach = self._ends[-1]
+
+    def _survey(self, view: View) -> None:
+        path, moments = self.path(view, self._metres), len(self._sweeps.metres)
+        sights = self.lookout.sights(view, self._sweeps, path[:moments])
+        self._surveyed, self._step_ends = view, path[moments:, :2]
+        self._trip = Trip(tuple(self._ends), sights, speed=self._level)
 
     def _use_scans(self) -> None:
         while self._waiting and self._poses:
@@ -107,26 +132,17 @@ class Observer:
             if self._poses[-1][0] < stamp <= self._scanned:
                 return
             self._waiting.popleft()
-            if self.run and self.tracker.position is not None and (pose := self._pose_at(stamp)):
-                self.corridor.add(beams, pose, mount, self.run.step, self.tracker.position)
+            pose = self._pose_at(stamp)
+            if pose and math.isfinite(sum(pose) + sum(mount.pose)):
+                self.view = self.lookout.see(beams, pose, mount, stamp)
+                self.course.on_view(self.view, self.lookout.walls)
 
     def _pose_at(self, stamp: float) -> Pose | None:
         later = None
         for time, pose in reversed(self._poses):
             if time <= stamp:
-                if later and later[0] - time <= POSE_GAP:
+                if later and later[0] - time <= POSE_GAP and math.isfinite(sum(pose) + sum(later[1])):
                     return between(pose, later[1], (stamp - time) / (later[0] - time))
                 return pose if stamp - time < 0.05 else None
             later = time, pose
         return None
-
-    def _finish_steps(self) -> None:
-        run, position = self.run, self.tracker.position
-        if run is None or position is None:
-            return
-        arrived = position >= self.tracker.end
-        while run.step < (self.model.steps if arrived else self.route.step_at(position)):
-            run.finish_step(self._speed, self.codes[self.corridor.obstacle(run.step)])
-            self._speed = self._level
-        if arrived:
-            self.tracker.position = None

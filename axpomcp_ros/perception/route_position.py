@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from axpomcp_ros.models.route import Pose, Route
 from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.site.line import Pose
+from axpomcp_ros.site.route import Route
 
 AT_START = 0.3  # metres into a step that still count as its beginning
 AT_END = 0.25  # from the route's end, as Nav2's default goal tolerance
@@ -14,7 +15,7 @@ RETREAT = 2.0  # backwards, before it counts as having left
 LONGEST_LEAP = 3.0  # between two poses, however long the wait
 
 
-class Tracker:
+class RoutePosition:
     """`position` is None while the robot is not known to be on the route. It never falls within a run."""
 
     def __init__(self, route: Route, settings: Sensing, top_speed: float) -> None:

@@ -1,8 +1,8 @@
 """The observer's settings, which calibration must share."""
 
 from axpomcp_ros.files.schema import NonNegative, Number, Positive, Schema
-from axpomcp_ros.models.route import Pose
 from axpomcp_ros.site.geometry import Mount
+from axpomcp_ros.site.line import Pose
 
 
 class Sensing(Schema):

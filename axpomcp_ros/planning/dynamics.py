@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from axpomcp_ros.models import Belief
+from axpomcp_ros.planning.settings import DEFAULT_SIMULATIONS
 
 ENDED = -1  # in place of an observation: the run is over
 
@@ -30,3 +31,5 @@ class World(NamedTuple):
     tables: Any  # constants and scratch space
     root: Callable[[Belief], Any]  # the belief that is searched from, as arrays and numbers
     exploration: float  # the constant to use when none is given
+    observations: int | None = None  # that `step` can give, if fewer than the model has
+    simulations: int = DEFAULT_SIMULATIONS  # when no budget is given

@@ -8,8 +8,9 @@ import numpy as np
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import Belief, Model
 from axpomcp_ros.models.rocksample import RockSample
+from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.planning import rocksample, tree, velocity
+from axpomcp_ros.planning import rocksample, tree, trip, velocity
 from axpomcp_ros.planning.compiling import compiled
 from axpomcp_ros.planning.dynamics import World
 from axpomcp_ros.planning.settings import Settings
@@ -38,12 +39,13 @@ class Planner:
         given = self.settings.exploration
         self.exploration = float(self._world.exploration if given is None else given)
         self._constants = np.float32(model.discount), np.float32(self.exploration)
+        self._budget = self.settings.most_simulations(self._world.simulations)
         self._everything = np.ones(len(model.actions), bool)
         self._tree = tree.allocate(
             len(model.actions),
-            len(model.observations),
+            self._world.observations or len(model.observations),
             model.run_length,
-            self.settings.most_simulations + 1,
+            self._budget + 1,
             exact=self._world.dynamics.gains is not None,
         )
         self._search = compiled(self._world.dynamics)
@@ -53,7 +55,7 @@ class Planner:
     def decide(self, belief: Belief, *, seed: int = 0, permitted: np.ndarray | None = None) -> Decision:
         """The best action. `permitted` masks the root. A seed and a simulation budget fix the result."""
         begun = time.perf_counter()
-        model, seconds, most = self.model, self.settings.seconds, self.settings.most_simulations
+        model, seconds, most = self.model, self.settings.seconds, self._budget
         if belief.done:
             raise InputError("the run is over, so there is nothing to decide")
         mask = self._everything if permitted is None else np.array(permitted, bool)
@@ -89,6 +91,8 @@ class Planner:
 def _world(model: Model, *, tuned: bool) -> World:
     if isinstance(model, Velocity):
         return velocity.world(model, tuned=tuned)
+    if isinstance(model, Site):
+        return trip.world(model, tuned=tuned)
     if isinstance(model, RockSample):
         return rocksample.world(model, tuned=tuned)
     if isinstance(model, Simulated):

@@ -11,13 +11,12 @@ MAX_SIMULATIONS = 1 << 24  # the most that a 32-bit float counts exactly
 
 
 class Settings(Schema):
-    """With both budgets, the search stops at whichever comes first. With neither, DEFAULT_SIMULATIONS."""
+    """With both budgets, the search stops at whichever comes first. With neither, the model's default."""
 
     search: Literal["tuned", "textbook"] = "tuned"
     simulations: Annotated[int, Field(ge=1, le=MAX_SIMULATIONS)] | None = None
     seconds: Annotated[float, Field(gt=0, le=3600)] | None = None
     exploration: NonNegative | None = None  # UCB1's constant; scaled from the model if left out
 
-    @property
-    def most_simulations(self) -> int:
-        return self.simulations or (MAX_SIMULATIONS if self.seconds else DEFAULT_SIMULATIONS)
+    def most_simulations(self, default: int = DEFAULT_SIMULATIONS) -> int:
+        return self.simulations or (MAX_SIMULATIONS if self.seconds else default)

@@ -10,6 +10,7 @@ from axpomcp_ros.files.schema import Schema, validate
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import read_yaml, write_yaml
 from axpomcp_ros.models import Model
+from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.rules.template import Rules, Template
 
 FORMAT = 1
@@ -108,4 +109,5 @@ def _bundled(name: str, model: Model) -> dict[str, Any]:
     quoted = [
         speed if speed.isidentifier() and not iskeyword(speed.lower()) else repr(speed) for speed in model.actions
     ]
-    return {"rules": {model.actions[i]: f"risk({quoted[i]}) <= x{i} * length" for i in range(1, len(quoted))}}
+    scale = "" if isinstance(model, SpeedModel) and model.risk_unit == "metre" else " * length"
+    return {"rules": {model.actions[i]: f"risk({quoted[i]}) <= x{i}{scale}" for i in range(1, len(quoted))}}

@@ -6,7 +6,7 @@ import numpy as np
 
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.models import Model
-from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.rules import Rules, load_rules
 
 NO_RULES = "none"  # in place of a rule file: max_risk alone
@@ -22,7 +22,7 @@ class Shield:
 
     def __init__(self, model: Model, rules: Rules | None, *, max_risk: float | None = None) -> None:
         self.model, self.rules = model, rules
-        self.max_risk = max_risk if max_risk is not None else model.max_risk if isinstance(model, Velocity) else 1
+        self.max_risk = max_risk if max_risk is not None else model.max_risk if isinstance(model, SpeedModel) else 1
         self._known: dict[bytes, list[Objection | None]] = {}
 
     def objections(self, features: np.ndarray) -> list[Objection | None]:
@@ -57,17 +57,19 @@ class Shield:
         return permitted[0] if fallback is None else fallback, objections[requested]
 
     def sentences(self) -> list[str]:
-        bound = f"Above the slowest speed, keep the collision risk of a step to {self.max_risk:g} or less."
-        return (self.rules.sentences() if self.rules else []) + [bound] * (self.max_risk < 1)
+        sentences, model = self.rules.sentences() if self.rules else [], self.model
+        if isinstance(model, SpeedModel) and self.max_risk < 1:
+            sentences.append(f"Above the slowest speed, keep the {model.risk_phrase} to {self.max_risk:g} or less.")
+        return sentences
 
     def _objection(self, action: int, features: np.ndarray) -> Objection | None:
         model, name = self.model, self.model.actions[action]
-        if isinstance(model, Velocity):
+        if isinstance(model, SpeedModel):
             if action == 0:
                 return None
             risk = float(model.collision[action] @ features[:-1])
             if not min(risk, 1) <= self.max_risk:  # true of NaN too
-                return Objection("max_risk", f"the collision risk at {name} is {risk:.3g}, above {self.max_risk:g}")
+                return Objection("max_risk", f"the {model.risk_name} at {name} is {risk:.3g}, above {self.max_risk:g}")
         if self.rules is None or self.rules.permits(action, features):
             return None
         condition = self.rules.condition(action)

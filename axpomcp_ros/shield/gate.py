@@ -1,10 +1,17 @@
 """The cap on the velocity stream."""
 
+import contextlib
 import math
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models import UNKNOWN
+from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.shield.decision import Objection, Shield
+from axpomcp_ros.shield.evidence import Evidence
+from axpomcp_ros.shield.outlook import Outlook
 from axpomcp_ros.shield.permits import Permits
 from axpomcp_ros.shield.timing import Limits, Now
 
@@ -13,10 +20,16 @@ ZERO: Command = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 STOPS = 3  # zeros sent before going quiet, in case one is lost
 
 PERMITTED = ("permitted", "the requested speed is permitted")  # what a verdict with no objection says
-SEGMENT_END = Objection("segment_end", "the segment ends within braking distance, and the next is unknown")
+NO_HISTORY = Objection("no_history", "the observer has not sent a valid history up to this step")
 UNCALIBRATED = Objection("uncalibrated", "the model is not calibrated: run calibrate, or set accept_uncalibrated")
 STALE_COMMAND = Objection("stale_command", "the velocity command is too old, so the robot is stopped")
 BAD_COMMAND = Objection("invalid_command", "the velocity command is not finite, so the robot is stopped")
+
+
+def scaled(command: Command, ratio: float) -> Command:
+    """One ratio for all components keeps the curvature, so the robot stays on its path."""
+    x, y, z, roll, pitch, yaw = command
+    return x * ratio, y * ratio, z * ratio, roll * ratio, pitch * ratio, yaw * ratio
 
 
 class Verdict(NamedTuple):
@@ -26,6 +39,16 @@ class Verdict(NamedTuple):
     permitted: int
     driven: int
     objection: Objection | None
+
+    @property
+    def cause(self) -> str:
+        """One word, for programs."""
+        return (self.objection or PERMITTED)[0]
+
+    @property
+    def reason(self) -> str:
+        """A sentence, for people."""
+        return (self.objection or PERMITTED)[1]
 
 
 class Gate:
@@ -42,20 +65,17 @@ class Gate:
         self.model = model = self.permits.model
         self.shadow = shadow
         self.cap = model.mps[0]
-        self._trusted = model.file.calibrated or accept_uncalibrated
-        # Metres before a segment's end at which each level must give way to the slowest.
-        self._margins = [
-            limits.position_error
-            + mps * limits.reaction_time
-            + (mps**2 - model.mps[0] ** 2) / (2 * limits.deceleration)
-            for mps in model.mps
-        ]
+        self.braking = limits.braking(model.braking)
+        self._trusted = model.calibrated or accept_uncalibrated
+        self._evidence, self._outlook = Evidence(model), Outlook(model, limits, self.braking)
+        self._history_lag: int | None = None  # steps by which the outlook's history is short; None with no outlook
         self._now: Now | None = None
         self._standing = (-1, 0)  # the levels requested and permitted
         self._objection: Objection | None = None
         self._stopped_because: Objection | None = None
         self._command: tuple[Command, Now] | None = None  # the one in force, and its age
         self._speed = 0.0  # of what was sent last
+        self._rolling = 0.0  # what the robot may still be doing, since it takes time to brake
         self._stops_left = 0
         self._odometer = 0.0  # metres let through
         self._marks: deque[tuple[float, float]] = deque(maxlen=256)  # ROS time and odometer, every 10 ms or more
@@ -68,9 +88,20 @@ class Gate:
             self.permits.run, self.permits.step, *self._standing, self.model.level_of(self._speed), objection
         )
 
-    def on_progress(self, run: int, step: int, remaining: float, stamp: float, now: Now) -> None:
+    def replace_shield(self, shield: Shield) -> None:
+        self.permits.replace_shield(shield)
+        self._survey()
+
+    def on_history(self, run: int, first_step: int, speeds: Sequence[int], observations: Sequence[int]) -> None:
+        with contextlib.suppress(InputError):  # it leaves no belief, which the verdict reports
+            self._evidence.on_history(run, first_step, speeds, observations)
+        self._survey()
+
+    def on_progress(self, progress: Progress, now: Now) -> None:
         self.advance(now)
-        if self.permits.on_progress(run, step, remaining, stamp, now):
+        if self.permits.on_progress(progress, now):
+            self._survey()
+            stamp = progress.stamp
             # The robot has gone on since the stamp. Before the oldest mark, assume that it went at top speed.
             oldest, metres = self._marks[0]
             unknown = metres - (oldest - stamp) * self.model.mps[-1]
@@ -118,28 +149,42 @@ class Gate:
         self._odometer += self._speed * now.since(before)
         if not self._marks or now.ros - self._marks[-1][0] >= 0.01:
             self._marks.append((now.ros, self._odometer))
-        risen = self.cap + self.limits.acceleration * max(now.ros - before.ros, 0)
+        risen = max(self.cap, self._rolling) + self.limits.acceleration * max(now.ros - before.ros, 0)
         self.cap = min(risen, self.model.mps[self._standing[1]])
+        self._rolling = max(self._speed, self._rolling - self.braking.deceleration * now.since(before))
+
+    def _survey(self) -> None:
+        progress, evidence, self._history_lag = self.permits.progress, self._evidence, None
+        if progress is None:
+            return
+        if belief := evidence.belief_at(progress.run, progress.step):
+            self._history_lag = 0
+        elif belief := evidence.belief_at(progress.run, progress.step - 1):
+            belief, self._history_lag = self.model.update(belief, 0, UNKNOWN), 1
+        else:
+            return
+        first_step = evidence.first_step if evidence.run == progress.run else 0
+        self._outlook.survey(self.permits.shield, belief, progress, first_step)
 
     def _judge(self, now: Now) -> None:
         self.advance(now)
         requested, level, objection = self.permits.standing(now)
         if level and not self._trusted:
             level, objection = 0, UNCALIBRATED
-        if level and self._odometer - self._at_progress + self._margins[level] >= self.permits.room:
-            level, objection = 0, SEGMENT_END
+        if level and not (self._history_lag == 0 or (self._history_lag and self.permits.handing_over(now))):
+            level, objection = 0, NO_HISTORY
+        if level:
+            level, ahead = self._outlook.limit(level, self._odometer - self._at_progress)
+            objection = ahead or objection
         self._standing, self._objection = (requested, level), objection
-        self.cap = min(self.cap, self.model.mps[level])
+        self.cap = min(max(self.cap, self._rolling), self.model.mps[level])
 
     def _capped(self, command: Command) -> Command:
         self._speed = speed = math.hypot(command[0], command[1])
         if speed <= self.cap or self.shadow:
             return command
-        # One ratio for all components keeps the curvature, so the robot stays on its path.
-        ratio = self.cap / speed * (1 - 1e-15)
         self._speed = self.cap
-        x, y, z, roll, pitch, yaw = command
-        return x * ratio, y * ratio, z * ratio, roll * ratio, pitch * ratio, yaw * ratio
+        return scaled(command, self.cap / speed * (1 - 1e-15))
 
     def _stop(self, objection: Objection) -> Command:
         self._command, self._speed, self._stopped_because = None, 0.0, objection

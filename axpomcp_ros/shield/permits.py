@@ -6,17 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.models.trip import SIGHTS, Progress
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.shield.timing import Limits, Now
 
 NO_REQUEST = -1
 KEPT = 16  # steps remembered, for messages that come before their progress
+LONGEST_TRIP = 128  # steps
 
 NO_PROGRESS = Objection("no_progress", "no progress has been received")
 STALE_PROGRESS = Objection("stale_progress", "progress is too old: the observer or its sensors have stopped")
 OFF_ROUTE = Objection("off_route", "the robot is not on its route")
-BAD_PROGRESS = Objection("invalid_progress", "progress names a step or a distance that the route does not have")
+BAD_PROGRESS = Objection(
+    "invalid_progress", "progress names a step, a distance or a sight that the model does not have"
+)
 NO_PERMIT = Objection("no_permit", "the planner has not sent a belief and an action for this step")
 EXPIRED = Objection("expired", "the permit is too old: the planner has stopped or hangs")
 FUTURE = Objection("future_stamp", "a stamp is from the future: the clocks disagree")
@@ -33,7 +37,7 @@ class Standing(NamedTuple):
 
 class _Message(NamedTuple):
     born: Now  # its stamp, and when it was first received
-    content: tuple  # (run, step, remaining), a belief's features, or (speed,)
+    content: tuple  # a Progress, a belief's features, or (speed,)
     fault: Objection | None
 
 
@@ -46,47 +50,58 @@ class _Pair:
         self.standing: Standing | None = None  # what the two give, while they are fresh
 
 
+def progress_fault(model: SpeedModel, progress: Progress) -> Objection | None:
+    trip = progress.trip
+    if progress.fault:
+        return Objection(*progress.fault)
+    if progress.step < 0:
+        return OFF_ROUTE
+    sound = (
+        len(trip.sights) == len(trip.ends) <= LONGEST_TRIP
+        and all(0 <= start <= end < math.inf for start, end in zip(trip.starts, trip.ends, strict=True))
+        and all(0 <= sight < len(SIGHTS) for sight in trip.sights)
+        and 0 <= trip.speed < len(model.mps)
+    )
+    return None if sound and model.accepts(progress) else BAD_PROGRESS
+
+
 class Permits:
     def __init__(self, shield: Shield, limits: Limits) -> None:
-        assert isinstance(shield.model, Velocity)
+        assert isinstance(shield.model, SpeedModel)
         self.shield, self.model, self.limits = shield, shield.model, limits
-        self._ends = np.cumsum(self.model.lengths).tolist()
         self.forget()
 
     def forget(self) -> None:
         self.run, self.step = 0, -1
-        self.room = 0.0  # metres to the segment's end, at the newest progress
+        self.progress: Progress | None = None  # the newest that was sound
+        self._entered: Now | None = None  # when the robot came to this step from the one before
         self._progress: _Message | None = None
         self._pairs: dict[tuple[int, int], _Pair] = {}
-        self._bridge: tuple[_Pair, Now] | None = None
+        self._bridge: _Pair | None = None  # that step's permit
 
     def replace_shield(self, shield: Shield) -> None:
         self.shield, self._bridge = shield, None
         for pair in self._pairs.values():
             pair.standing = None
 
-    def on_progress(self, run: int, step: int, remaining: float, stamp: float, now: Now) -> bool:
-        """Whether it was news."""
-        model, fault = self.model, None
-        if step < 0:
-            fault = OFF_ROUTE
-        elif not (step < model.steps and 0 <= remaining <= model.lengths[step] * 1.001):
-            fault = BAD_PROGRESS
-        old = self._progress
-        self._progress = new = self._newer(old, (run, step, remaining), fault, stamp, now)
+    def on_progress(self, progress: Progress, now: Now) -> bool:
+        """Whether it was sound, and news."""
+        old, run, step = self._progress, progress.run, progress.step
+        self._progress = new = self._newer(old, progress, progress_fault(self.model, progress), progress.stamp, now)
         if new is old:
             return False
         if new.fault:
-            self.run, self.step, self._bridge = run, -1, None
+            self.run, self.step, self.progress, self._entered = run, -1, None, None
             return False
         if (run, step) != (self.run, self.step):
             follows = (run, step - 1) == (self.run, self.step) and self.step >= 0
-            pair = self._pairs.get((run, step - 1))
-            within = follows and model.segment_of[step] == model.segment_of[step - 1]
-            self._bridge = (pair, now) if pair and within else None
-        self.run, self.step = run, step
-        self.room = remaining + self._ends[model.starts[model.segment_of[step] + 1] - 1] - self._ends[step]
+            self._entered, self._bridge = now if follows else None, self._pairs.get((run, step - 1))
+        self.run, self.step, self.progress = run, step, progress
         return True
+
+    def handing_over(self, now: Now) -> bool:
+        """Whether the robot has only just left the step before, whose messages may stand in for this one's."""
+        return self._entered is not None and now.since(self._entered) < self.limits.handover
 
     def on_belief(self, run: int, step: int, model: str, features: Sequence[float], stamp: float, now: Now) -> None:
         content, fault = tuple(features), None
@@ -117,9 +132,9 @@ class Permits:
             return Standing(NO_REQUEST, 0, STALE_PROGRESS)
         pair = self._pairs.get((self.run, self.step))
         standing = self._standing(pair, now)
-        if standing.objection is NO_PERMIT and self._bridge and now.since(self._bridge[1]) < self.limits.handover:
+        if standing.objection is NO_PERMIT and self._bridge and self.handing_over(now):
             # Half of the next permit is already evidence against the last one.
-            level = self._standing(self._bridge[0], now).level
+            level = self._standing(self._bridge, now).level
             if pair and pair.action:
                 level = min(level, pair.action.content[0])
             if pair and pair.belief:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from axpomcp_ros.files.schema import NonNegative, Positive, Schema
+from axpomcp_ros.models.braking import Braking
 
 
 class Now(NamedTuple):
@@ -22,9 +23,19 @@ class Limits(Schema):
     permit_timeout: Positive = 1.0
     progress_timeout: Positive = 0.5
     command_timeout: Positive = 0.5
-    handover: NonNegative = 0.2  # how long a permit bridges to the next step's, within a segment
+    handover: NonNegative = 0.2  # how long a permit bridges to the next step's
     clock_skew: NonNegative = 0.05  # how far ahead a stamp may be before it is from the future
     acceleration: Positive = 0.5  # of a rising cap, m/s^2
     deceleration: Positive = 1.0  # that the base can be trusted to brake at, m/s^2
     reaction_time: NonNegative = 0.1  # from a lower cap to braking, with the shield's own tick
     position_error: NonNegative = 0.1  # of localisation along the route
+
+    def braking(self, own: Braking | None) -> Braking:
+        """A site has its `own`, which these limits can only make more cautious."""
+        if own is None:
+            return Braking(self.deceleration, self.reaction_time)
+        given = self.model_fields_set
+        return Braking(
+            min(own.deceleration, self.deceleration) if "deceleration" in given else own.deceleration,
+            max(own.reaction_time, self.reaction_time) if "reaction_time" in given else own.reaction_time,
+        )

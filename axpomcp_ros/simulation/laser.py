@@ -1,13 +1,15 @@
-"""A simulated laser: rays against the walls of a map, and against clutter placed by hidden difficulty."""
+"""A simulated laser: rays against the walls of a map, and against discs."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.models.route import Pose, Route
 from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
+from axpomcp_ros.site.route import Route
 
 RADIUS = 0.06  # of a piece of clutter, metres
 BESIDE = (0.25, 0.4)  # how far from the route its centre is
@@ -25,7 +27,7 @@ class Scan(NamedTuple):
 
 
 def place_clutter(model: Velocity, route: Route, difficulties: list[int], rng: np.random.Generator) -> np.ndarray:
-    """[piece, (x, y)]. A step has a piece as often as the slowest speed's table says that it shows an obstacle."""
+    """[piece, (x, y, radius)]. A step has one as often as the slowest speed's table has it show an obstacle."""
     chances = model.sensor[0, np.array(difficulties)[model.segment_of], model.observation_index("obstacle")]
     pieces = [
         route.pose_at(route.edges[step] + model.lengths[step] * rng.uniform(0.4, 0.6)).then(
@@ -33,23 +35,39 @@ def place_clutter(model: Velocity, route: Route, difficulties: list[int], rng: n
         )
         for step in np.flatnonzero(rng.random(model.steps) < chances)
     ]
-    return np.reshape([piece[:2] for piece in pieces], (-1, 2))
+    return np.reshape([(piece.x, piece.y, RADIUS) for piece in pieces], (-1, 3))
 
 
-def cast(pose: Pose, static: Map | None, clutter: np.ndarray, rng: np.random.Generator, beams: int = 360) -> Scan:
-    scan = Scan(np.full(beams, np.inf), -math.pi, math.tau / beams)
-    angles = pose.yaw + scan.angle_min + scan.angle_increment * np.arange(beams)
-    rays, ranges = np.column_stack([np.cos(angles), np.sin(angles)]), scan.ranges
+def cast(
+    pose: Pose, static: Map | None, discs: np.ndarray, rng: np.random.Generator, beams: int = 360, reach: float = 3.5
+) -> Scan:
+    """`discs` are [disc, (x, y, radius)]."""
+    scan = Scan(np.full(beams, np.inf), -math.pi, math.tau / beams, range_max=reach)
+    angles, ranges = pose.yaw + scan.angle_min + scan.angle_increment * np.arange(beams), scan.ranges
     if static:
-        depths = np.arange(0, scan.range_max, 0.7 * static.resolution)
-        walls = static.has_wall(pose.x + rays[:, :1] * depths, pose.y + rays[:, 1:] * depths)
-        ranges = np.where(walls.any(axis=1), depths[walls.argmax(axis=1)], np.inf)
-    centres = clutter - pose[:2]
-    centres = centres[(centres**2).sum(axis=1) < (scan.range_max + RADIUS) ** 2]
-    along = rays @ centres.T
-    inside = RADIUS**2 - (centres**2).sum(axis=1) + along**2
+        column, row = Pose(0, 0, -static.origin.yaw).place(np.subtract(pose[:2], static.origin[:2])) / static.resolution
+        cells = _to_walls(static.walls, row, column, angles - static.origin.yaw, reach / static.resolution)
+        ranges = cells * static.resolution
+    centres, radii = discs[:, :2] - pose[:2], discs[:, 2]
+    along = np.column_stack([np.cos(angles), np.sin(angles)]) @ centres.T
+    inside = radii**2 - (centres**2).sum(axis=1) + along**2
     hits = np.where((inside > 0) & (along > 0), along - np.sqrt(np.abs(inside)), np.inf)
     ranges = np.minimum(ranges, hits.min(axis=1, initial=np.inf)) + rng.normal(0, NOISE, beams)
     ranges[ranges < scan.range_min] = -np.inf
     ranges[ranges > scan.range_max] = np.inf
     return scan._replace(ranges=ranges.astype(np.float32))
+
+
+@compiled
+def _to_walls(walls: np.ndarray, row: float, column: float, angles: np.ndarray, reach: float) -> np.ndarray:
+    """In cells."""
+    ranges = np.full(len(angles), np.inf)
+    for beam in range(len(angles)):
+        up, right, depth = math.sin(angles[beam]), math.cos(angles[beam]), 0.0
+        while depth < reach:
+            y, x = row + up * depth, column + right * depth
+            if 0 <= y < walls.shape[0] and 0 <= x < walls.shape[1] and walls[int(y), int(x)]:
+                ranges[beam] = depth
+                break
+            depth += 0.7
+    return ranges

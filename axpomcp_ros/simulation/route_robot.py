@@ -1,17 +1,18 @@
 """A simulated robot on a route with hidden difficulties. It moves only as it is commanded."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from axpomcp_ros.models.model import draw
-from axpomcp_ros.models.route import Pose, Route
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.shield.gate import Command
+from axpomcp_ros.simulation.follower import moved, pursue
+from axpomcp_ros.site.route import Route
 
 LOOKAHEAD = 0.3  # m
-TURN_RATE = 1.5  # rad/s
 
 
 def draw_difficulties(model: Velocity, rng: np.random.Generator) -> list[int]:
@@ -25,7 +26,7 @@ def draw_difficulties(model: Velocity, rng: np.random.Generator) -> list[int]:
     return difficulties
 
 
-class SimulatedRobot:
+class RouteRobot:
     """One run. Its `run` holds observations drawn from the model's tables.
 
     A step driven at several speeds counts each by its share of the distance.
@@ -49,23 +50,20 @@ class SimulatedRobot:
     def remaining(self) -> float:
         return self.route.edges[self.run.step + 1] - self.position
 
+    @property
+    def summary(self) -> dict[str, Any]:
+        figures = ("expected_return", "expected_collisions", "collisions", "seconds")
+        return {name: getattr(self, name) for name in figures} | {"speeds": self.run.speeds, "metres": self.position}
+
     def follow(self) -> Command:
         """What a path follower would ask for: top speed towards a point ahead, or a turn on the spot."""
-        target = self.route.pose_at(self.position + LOOKAHEAD)
-        dx, dy = target.x - self.pose.x, target.y - self.pose.y
-        error = math.remainder(math.atan2(dy, dx) - self.pose.yaw, math.tau)
-        if abs(error) > 0.6:
-            return 0.0, 0.0, 0.0, 0.0, 0.0, math.copysign(TURN_RATE, error)
-        speed = self.model.mps[-1]
-        return speed, 0.0, 0.0, 0.0, 0.0, 2 * speed * math.sin(error) / max(math.hypot(dx, dy), LOOKAHEAD)
+        return pursue(self.pose, self.route.pose_at(self.position + LOOKAHEAD), self.model.mps[-1], LOOKAHEAD)
 
     def move(self, command: Command, seconds: float) -> None:
         """Drives for `seconds`, or to the end of the step if that comes first."""
-        x, y, *_, turn = command
-        speed, end = math.hypot(x, y), self.route.edges[self.run.step + 1]
+        speed, end = math.hypot(*command[:2]), self.route.edges[self.run.step + 1]
         seconds = min(seconds, (self.remaining + 1e-3) / speed) if speed else seconds
-        half = Pose(0, 0, turn * seconds / 2)
-        self.pose = self.pose.then(half).then(Pose(x * seconds, y * seconds, 0)).then(half)
+        self.pose = moved(self.pose, command, seconds)
         self.seconds += seconds
         if not speed:
             return

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.models.route import Pose
+from axpomcp_ros.site.line import Pose
 
 
 class Mount(NamedTuple):
     """Where the laser is on the robot."""
 
-    pose: Pose = Pose(0, 0, 0)
+    pose: Pose = Pose(0.0, 0.0, 0.0)
     upside_down: bool = False
 
 

@@ -1,5 +1,6 @@
 """A static map: which cells are walls."""
 
+import hashlib
 import io
 import math
 from pathlib import Path
@@ -11,17 +12,22 @@ from axpomcp_ros.files.errors import InputError, located
 from axpomcp_ros.files.schema import Number, Positive, Probability, Schema, validate
 from axpomcp_ros.files.text import PathLike, read_bytes
 from axpomcp_ros.files.yaml_file import read_yaml
-from axpomcp_ros.models.route import Pose
+from axpomcp_ros.models.model import digest
 from axpomcp_ros.site.geometry import pose_of
+from axpomcp_ros.site.line import Pose
 
 MAX_CELLS = 64_000_000
 OCCUPIED = 65  # of an OccupancyGrid's 100
+ALIKE = 0.8  # the share of their walls that two maps of one site have in common
 
 
 class Map(NamedTuple):
     walls: np.ndarray  # [row, column] of bool; row 0 is at the origin
     resolution: float  # metres a cell
     origin: Pose
+    # Of a map that was read from a file:
+    floor: np.ndarray | None = None  # the cells that are known to be free
+    image: Path | None = None
 
     def has_wall(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """False beyond the map's edge."""
@@ -31,11 +37,29 @@ class Map(NamedTuple):
         inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
         return self.walls[(row * inside).astype(np.intp), (column * inside).astype(np.intp)] & inside
 
-    def thickened(self, metres: float) -> "Map":
-        from scipy import ndimage
+    def covers(self, points: np.ndarray, margin: float = 0.0) -> bool:
+        """Whether all of [point, (x, y)] lie on the map, or within `margin` of it."""
+        own = Pose(0, 0, -self.origin.yaw).place(points - self.origin[:2])
+        return bool(((own >= -margin) & (own <= np.array(self.walls.shape[::-1]) * self.resolution + margin)).all())
 
-        size = 2 * min(math.ceil(metres / self.resolution - 1e-6), max(self.walls.shape)) + 1
-        return self._replace(walls=ndimage.maximum_filter(self.walls, size, mode="constant"))
+    def centres(self, cells: np.ndarray) -> np.ndarray:
+        """[cell, (x, y)] of flat indexes into `walls`."""
+        rows, columns = np.divmod(cells, self.walls.shape[1])
+        return self.origin.place((np.column_stack([columns, rows]) + 0.5) * self.resolution)
+
+    @property
+    def fingerprint(self) -> str:
+        packed = hashlib.sha256(np.packbits(self.walls).tobytes()).hexdigest()
+        return digest(packed, np.array([*self.walls.shape, self.resolution, *self.origin]))
+
+    def resembles(self, other: "Map") -> bool:
+        """Whether most walls of each are walls of the other."""
+        for one, another in [(self, other), (other, self)]:
+            cells = np.flatnonzero(one.walls)
+            points = one.centres(cells[:: len(cells) // 2000 + 1])
+            if len(cells) and another.has_wall(*points.T).mean() < ALIKE:
+                return False
+        return True
 
 
 class MapFile(Schema):
@@ -46,7 +70,7 @@ class MapFile(Schema):
     origin: tuple[Number, Number, Number]
     negate: bool = False
     occupied_thresh: Probability = 0.65
-    free_thresh: Probability = 0.25  # accepted, but only walls matter here
+    free_thresh: Probability = 0.25
     mode: Literal["trinary", "scale", "raw"] = "trinary"
 
 
@@ -55,8 +79,9 @@ def load_map(path: PathLike) -> Map:
 
     with located(path):
         file = validate(MapFile, read_yaml(path))
+        image_path = Path(path).parent / file.image
         with located(f"image: {file.image}"):
-            content = read_bytes(Path(path).parent / file.image, megabytes=128)
+            content = read_bytes(image_path, megabytes=128)
             try:
                 with Image.open(io.BytesIO(content), formats=["PPM", "PNG", "BMP", "JPEG"]) as image:
                     if image.width * image.height > MAX_CELLS:
@@ -67,12 +92,15 @@ def load_map(path: PathLike) -> Map:
                     str(error) if isinstance(error, InputError) else "is not a whole PGM or PNG image"
                 ) from None
     levels = np.arange(256)
-    occupied = (
-        (levels >= 100 * file.occupied_thresh) & (levels <= 100)
-        if file.mode == "raw"
-        else ((levels if file.negate else 255 - levels) / 255 > file.occupied_thresh)
+    if file.mode == "raw":
+        occupancy = np.where(levels <= 100, levels / 100, np.nan)
+        occupied = occupancy >= file.occupied_thresh
+    else:
+        occupancy = (levels if file.negate else 255 - levels) / 255
+        occupied = occupancy > file.occupied_thresh
+    return Map(
+        occupied[shades], file.resolution, Pose(*file.origin), (occupancy < file.free_thresh)[shades], image_path
     )
-    return Map(occupied[shades], file.resolution, Pose(*file.origin))
 
 
 def from_grid(message: Any) -> Map:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.rules import Rules
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.synthesis import risk, scores
@@ -16,7 +16,7 @@ from axpomcp_ros.traces import Decisions
 
 @dataclass(frozen=True)
 class Audit:
-    """Everything is by action name. The entries from `max_risk` on are for velocity models, and else empty."""
+    """Everything is by action name. The entries from `max_risk` on are for routes and sites, and else empty."""
 
     sentences: list[str]
     decisions: int
@@ -24,6 +24,7 @@ class Audit:
     violations: int
     unexpected: list[dict[str, Any]]
     max_risk: float | None
+    risk: str | None  # what the risks are, such as "collision risk of a step"
     worst_risk: dict[str, float | None]  # under the speed's formula alone; None if it never holds
     worst_belief: dict[str, dict[str, float] | None]
     worst_risk_shielded: dict[str, float | None]
@@ -55,7 +56,7 @@ class Audit:
         segments = ", ".join(map(str, self.always_slowest_segments[:100])) or "none"
         more = len(self.always_slowest_segments) - 100
         return [
-            f"Nothing bounds the slowest speed: at {slowest}, the risk is up to {own:.1%} a step.",
+            f"Nothing bounds the slowest speed: at {slowest}, the model puts the {self.risk} at up to {own:.1%}.",
             f"Shares are of the {'recorded decisions' if self.decisions else 'reachable beliefs, by frequency'}.",
             f"Segments where no {'reachable' if self.all_beliefs_tried else 'sampled'} belief permits more than "
             f"{slowest}: {segments}{f' and {more:,} more' * (more > 0)}.",
@@ -82,7 +83,8 @@ def audit(
 
     def belief(features: Any) -> dict[str, float]:
         named = list(zip(model.states + model.extras, map(float, features), strict=True))
-        return dict(named if len(named) <= 16 else sorted(named, key=lambda pair: -pair[1])[:16])
+        likeliest = sorted((pair for pair in named if pair[1]), key=lambda pair: -pair[1])
+        return dict(named if len(named) <= 16 else likeliest[:16])
 
     unexpected = [
         {
@@ -98,7 +100,7 @@ def audit(
         for each in scores.unexpected(rules, decisions, on_progress)
     ]
     alone, shielded, shares, slow, certain = {}, {}, {}, list[int](), True
-    if isinstance(model, Velocity):
+    if isinstance(model, SpeedModel):
         alone = {name: risk.worst_case(model, rules, level) for level, name in enumerate(names)}
         shielded = {name: risk.worst_case(model, rules, i, max_risk=model.max_risk) for i, name in enumerate(names)}
         if decisions:
@@ -113,7 +115,8 @@ def audit(
         f1={names[a]: scores.f1(rules, a, decisions) if decisions else None for a in rules.template.formulas},
         violations=len(unexpected),
         unexpected=unexpected,
-        max_risk=model.max_risk if isinstance(model, Velocity) else None,
+        max_risk=model.max_risk if isinstance(model, SpeedModel) else None,
+        risk=model.risk_phrase if isinstance(model, SpeedModel) else None,
         worst_risk={name: case.risk if case else None for name, case in alone.items()},
         worst_belief={name: belief(case.features) if case else None for name, case in alone.items()},
         worst_risk_shielded={name: case.risk if case else None for name, case in shielded.items()},

@@ -16,7 +16,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.text import PathLike, replacing
 from axpomcp_ros.models import Belief, Model
-from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.planning.exact import NoExactSolution, Optimum
 from axpomcp_ros.planning.planner import Decision, Planner
 from axpomcp_ros.planning.settings import Settings
@@ -165,7 +165,7 @@ class _Study:
                 weight = model.discount**belief.step
                 earned += weight * model.reward(belief, action)
                 lost += weight * optimum.loss(belief, action) if optimum else 0
-                collisions += model.risk(belief, action) if isinstance(model, Velocity) else 0
+                collisions += model.risk(belief, action) if isinstance(model, SpeedModel) else 0
                 counts["action", action] += 1
                 counts["simulations", None] += decision.simulations
                 if objection:

@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
 from axpomcp_ros.files.text import replacing
-from axpomcp_ros.models.loading import load_velocity
+from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.planning.exact import Optimum
 from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.planning.policy import LocalPolicy
@@ -47,7 +47,7 @@ def reproduce(
     on_progress: Callable[[float], None] = lambda _: None,
 ) -> list[dict[str, Any]]:
     """Writes figure1.csv and figure1.png. Gives the CSV's rows: each measure's mean and standard error."""
-    fresh = record(Planner(load_velocity("velocity"), settings), test_runs, seed=seed + seeds)
+    fresh = record(Planner(load_speed_model("velocity"), settings), test_runs, seed=seed + seeds)
     trials = (delayed(_trial)(name, seed + i, settings, fresh, tolerance) for name in STRATEGIES for i in range(seeds))
     results = []
     for result in Parallel(jobs, return_as="generator")(trials):
@@ -72,7 +72,7 @@ def reproduce(
 
 def _trial(strategy: str, seed: int, settings: Settings, fresh: Decisions, tolerance: float) -> list[list[float]]:
     """A run is as many decisions as the route has steps. A strategy that has stopped keeps its last rule."""
-    model = load_velocity("velocity")
+    model = load_speed_model("velocity")
     template, policy = load_template("paper", model), LocalPolicy(Planner(model, settings))
     inquiry = synthesize(template, policy, strategy=strategy, budget=RUNS[-1] * model.steps, seed=seed)
     asked, fits = inquiry.decisions, {each.decisions: each for each in inquiry.fits}
@@ -93,7 +93,7 @@ def shielded_return(shield: Shield, fresh: Decisions) -> float:
 
     The optimum less the regret is the same mean as the runs' own returns, with far less noise.
     """
-    model = load_velocity("velocity")
+    model = load_speed_model("velocity")
     executed = [
         shield.decide(row, action)[0] for row, action in zip(fresh.features, fresh.actions.tolist(), strict=True)
     ]

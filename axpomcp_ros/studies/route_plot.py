@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
-from axpomcp_ros.models.route import Route
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.site.occupancy import Map
+from axpomcp_ros.site.route import Route
 from axpomcp_ros.studies.figures import COLOURS, styled
 
 MAX_LABELS = 60

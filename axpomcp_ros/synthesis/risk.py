@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import z3
 
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.models.trip import FREE, SIGHTS
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.rules import Rules, formula
 from axpomcp_ros.shield.decision import Shield
@@ -20,7 +23,9 @@ class WorstCase(NamedTuple):
     features: list[float]  # a permitted belief that attains it
 
 
-def worst_case(model: Velocity, rules: Rules | None, speed: int, *, max_risk: float | None = None) -> WorstCase | None:
+def worst_case(
+    model: SpeedModel, rules: Rules | None, speed: int, *, max_risk: float | None = None
+) -> WorstCase | None:
     """Over all beliefs, reachable or not. None if the speed is never permitted.
 
     Without `max_risk`, under the speed's own formula alone. With it, under all that the shield applies.
@@ -45,6 +50,8 @@ def worst_case(model: Velocity, rules: Rules | None, speed: int, *, max_risk: fl
     lengths = np.unique(model.lengths)
     solver = z3.Solver(ctx=context)
     solver.add(*(each >= 0 for each in p), z3.Sum(p) == 1, length >= exact(lengths[0]), length <= exact(lengths[-1]))
+    if model.has_sights:  # a step has one sight, for certain
+        solver.add(z3.Or([z3.Sum(list(own)) == 1 for own in np.array_split(np.array(p, object), len(SIGHTS))]))
     if len(lengths) <= LISTED_LENGTHS:
         solver.add(z3.Or([length == exact(each) for each in lengths]))
     for level in [speed] if max_risk is None else range(1, speed + 1):
@@ -70,6 +77,10 @@ def worst_case(model: Velocity, rules: Rules | None, speed: int, *, max_risk: fl
 def slow_segments(shield: Shield) -> tuple[list[int], bool]:
     """The segments where no reachable belief permits more than the slowest speed, and whether that is certain."""
     model, rules = shield.model, shield.rules
+    if isinstance(model, Site):
+        # By place in the file, as a robot arrives: with nothing in sight, and before any look.
+        permitted = [shield.permitted(model.features_of(prior, FREE))[1] for prior in model.priors.values()]
+        return [segment for segment, faster in enumerate(permitted) if not faster], True
     assert isinstance(model, Velocity)
     if len(model.actions) == 1 or (rules and 1 in rules.never):
         return list(range(len(model.entries))), True
@@ -83,7 +94,9 @@ def slow_segments(shield: Shield) -> tuple[list[int], bool]:
     return [segment for segment in range(len(model.entries)) if segment not in open_], pool.complete
 
 
-def binding(model: Velocity, rules: Rules, features: np.ndarray, weights: np.ndarray) -> dict[int, tuple[float, float]]:
+def binding(
+    model: SpeedModel, rules: Rules, features: np.ndarray, weights: np.ndarray
+) -> dict[int, tuple[float, float]]:
     """For each speed above the slowest: the share of beliefs that the rules forbid it in, and the share
     where they permit it and `max_risk` alone forbids it."""
     by_rules, by_risk, shares = np.zeros(len(features), bool), np.zeros(len(features), bool), {}

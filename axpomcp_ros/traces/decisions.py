@@ -8,7 +8,7 @@ import numpy as np
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import Model
-from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.models.speeds import SpeedModel
 
 SUM_TOLERANCE = 0.02  # admits probabilities that a spreadsheet rounded to two places
 
@@ -44,7 +44,7 @@ def features_of(
     require(((probabilities >= 0) & (probabilities <= 1 + 1e-9)).all(axis=1), "a probability is not between 0 and 1")
     if model.exclusive:
         require(np.abs(probabilities.sum(axis=1) - 1) <= SUM_TOLERANCE, "the probabilities do not add up to 1")
-    if isinstance(model, Velocity):
+    if isinstance(model, SpeedModel):
         require(steps < model.steps, f"the step is beyond the route's {model.steps} subsegments, counted from 0")
         for recorded in extras:
             require(np.abs(recorded - model.lengths[steps]) < 0.0051, "the length is not that of the model's step")

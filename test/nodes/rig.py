@@ -2,6 +2,7 @@
 
 from axpomcp_ros.msg import Action, Belief, Progress, Verdict
 from geometry_msgs.msg import Twist
+from samples import write_variant
 
 from axpomcp_ros.models import load_model
 from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist
@@ -9,12 +10,13 @@ from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist
 
 class Rig:
     def __init__(self, graph, kind=Twist, **parameters):
-        self.graph, self.kind, self.fingerprint = graph, kind, load_model("velocity").fingerprint
+        self.model = write_variant(graph.folder / "clear.yaml", prior=[30, 1, 1])
+        self.graph, self.kind, self.fingerprint = graph, kind, load_model(self.model).fingerprint
         self.heard, self.verdicts = graph.listen(kind, "cmd_vel_out"), graph.listen(Verdict, "verdict")
         self.commands = graph.node.create_publisher(kind, "cmd_vel_in", LATEST)
         topics = {"progress": Progress, "belief": Belief, "action": Action}
         self.evidence = {topic: graph.node.create_publisher(each, topic, RECENT) for topic, each in topics.items()}
-        defaults = {"model": "velocity", "rules": "none", "enable_stamped_cmd_vel": kind is not Twist}
+        defaults = {"model": self.model, "rules": "none", "enable_stamped_cmd_vel": kind is not Twist}
         self.shield = graph.start("shield", "robot", **defaults | parameters)
 
     def permit(self):

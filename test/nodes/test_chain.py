@@ -16,10 +16,11 @@ from sensor_msgs.msg import LaserScan
 from visualization_msgs.msg import MarkerArray
 
 from axpomcp_ros.models import UNKNOWN
-from axpomcp_ros.models.route import Pose, Route
 from axpomcp_ros.nodes.messages import LATEST, RECENT, to_stamp
 from axpomcp_ros.site.cutting import cut
 from axpomcp_ros.site.geometry import seconds
+from axpomcp_ros.site.line import Pose
+from axpomcp_ros.site.route import Route
 
 
 def publishers(graph, **kinds):

@@ -8,17 +8,18 @@ import time
 import numpy as np
 import pytest
 import yaml
-from axpomcp_ros.msg import Action, Belief, Progress
+from axpomcp_ros.msg import Action, Belief, Observation, Progress
 from geometry_msgs.msg import Twist
 from promise import RULES, Promise
 from samples import write_variant
 
 from axpomcp_ros.models import load_model
-from axpomcp_ros.models.route import Route
-from axpomcp_ros.nodes.messages import LATEST, fill_twist
+from axpomcp_ros.nodes.messages import LATCHED, LATEST, fill_twist
 from axpomcp_ros.nodes.simulated_sensors import Laser
-from axpomcp_ros.simulation.route_robot import SimulatedRobot
+from axpomcp_ros.simulation.laser import cast
+from axpomcp_ros.simulation.route_robot import RouteRobot
 from axpomcp_ros.site.geometry import seconds
+from axpomcp_ros.site.route import Route
 from axpomcp_ros.traces import load_traces
 
 # The listener and the shield get each message at slightly different times.
@@ -30,16 +31,18 @@ class Motor:
 
     def __init__(self, graph, model):
         self.graph, self.promise, self.limits, self.commands = graph, Promise(model), [], []
-        self.robot = SimulatedRobot(model, Route(model), np.random.default_rng(0))
+        self.robot = RouteRobot(model, Route(model), np.random.default_rng(0))
         self.laser = Laser(graph.node, None)
-        self.laser.begin(self.robot, np.random.default_rng(0))
+        rng, nothing = np.random.default_rng(0), np.zeros((0, 3))
+        self.laser.begin(self.robot, lambda: cast(self.robot.pose, None, nothing, rng))
         self.requests = graph.node.create_publisher(Twist, "cmd_vel_in", LATEST)
         for topic, kind, fields in [
-            ("progress", Progress, ["run", "step", "remaining"]),
+            ("progress", Progress, ["run", "step", "remaining", "sights"]),
             ("belief", Belief, ["run", "step", "model", "features"]),
             ("action", Action, ["run", "step", "model", "speed"]),
         ]:
             graph.node.create_subscription(kind, topic, self.recorder(topic, fields), 100)
+        graph.node.create_subscription(Observation, "observation", self.on_history, LATCHED)
         graph.node.create_subscription(Twist, "cmd_vel_out", self.on_command, 100)
         graph.node.create_timer(0.05, self.tick)
         self.speed, self.sensing, self.known = 0.0, False, set()
@@ -51,6 +54,9 @@ class Motor:
             self.note()
 
         return record
+
+    def on_history(self, message):
+        self.promise.receive_history(message.run, message.observations)
 
     def note(self):
         self.promise.at(time.time(), time.monotonic())
@@ -105,7 +111,7 @@ def test_the_promise_holds_while_each_node_dies_hangs_and_restarts(graph):
     }
     motor = Motor(graph, load_model(path))
     nodes = {name: graph.start(name, "robot", model=path, **own) for name, own in parameters.items()}
-    topics = {"observer": ["progress"], "planner": ["belief", "action"], "shield": ["cmd_vel_out"]}
+    topics = {"observer": ["progress", "observation"], "planner": ["belief", "action"], "shield": ["cmd_vel_out"]}
     motor.meet(*itertools.chain(*topics.values()))
     motor.reaches(0.26)
     for name in nodes:

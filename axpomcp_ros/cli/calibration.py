@@ -1,0 +1,160 @@
+"""`calibrate`."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from axpomcp_ros.cli import options as o
+from axpomcp_ros.cli.output import progress, show, table
+from axpomcp_ros.files.errors import InputError, located, needs_extra
+
+if TYPE_CHECKING:
+    from axpomcp_ros.models.site import Site
+    from axpomcp_ros.models.velocity import Velocity
+
+Reader = Callable[[Any], None]  # adds every bag to a tally
+Report = tuple[dict[str, Any], list[str]]  # as JSON, and as lines
+
+
+def calibrate(
+    model: Annotated[str, Argument(metavar="MODEL", help="A site, or a model file with a route.")],
+    bags: Annotated[list[Path], Argument(metavar="BAG...", help="Drives at any speed, as MCAP or SQLite bags.")],
+    output: o.Output,
+    map_: o.MapPath = None,
+    label: Annotated[
+        list[str] | None,
+        Option(metavar="SEGMENT=DIFFICULTY", help="On a route, a segment's difficulty in these drives."),
+    ] = None,
+    collision_topic: Annotated[str | None, Option(metavar="TOPIC", help="Marks collisions or near misses.")] = None,
+    scan_topic: Annotated[str | None, Option(metavar="TOPIC", help="If a bag has several lasers.")] = None,
+    pose_topic: o.PoseTopic = None,
+    changes: o.Changes = None,
+    json: o.Json = False,
+) -> None:
+    """Learn how busy each place is, and the risk of each speed, from recordings."""
+    from axpomcp_ros.files.text import require_writable
+    from axpomcp_ros.models.loading import load_speed_model
+    from axpomcp_ros.models.site import Site
+    from axpomcp_ros.models.velocity import Velocity
+    from axpomcp_ros.perception.courses import course_of
+    from axpomcp_ros.site.occupancy import load_map
+
+    with needs_extra("bags"):
+        from axpomcp_ros.calibration.bags import Topics, read_bag
+
+    world, settings, static = load_speed_model(model), o.sensing(changes), load_map(map_) if map_ else None
+    own_map = course_of(world, settings).map  # refuses a model with no route, or no map, before any bag is read
+    if own_map and static and not own_map.resembles(static):
+        raise InputError(f"--map: {map_} is not the map that {model} was made from; a site needs no --map")
+    maps = [path for path in (map_, world.map_path if isinstance(world, Site) else None) if path]
+    require_writable(output, inputs=(*bags, *maps))
+
+    def read(tally: Any) -> None:
+        def events(done: int, bag: Path) -> Iterator[Any]:
+            topics = Topics(pose_topic, scan_topic, collision_topic)
+            for count, (share, event) in enumerate(read_bag(bag, topics, settings)):
+                if count % 256 == 0:
+                    advance((done + share) / len(bags))
+                yield event
+
+        with progress("Reading") as advance:
+            for done, bag in enumerate(bags):
+                with located(bag):
+                    tally.add_drive(events(done, bag), settings, static)
+
+    if isinstance(world, Site):
+        if label:
+            raise InputError("--label is for routes; on a site, edit the segment's prior in the calibrated file")
+        content, lines = _site(world, read, output)
+    else:
+        assert isinstance(world, Velocity)
+        content, lines = _route(world, read, output, label, collisions=collision_topic is not None)
+    show(json, content, [*lines, f"Wrote {output}."])
+
+
+def _site(model: "Site", read: Reader, output: Path) -> Report:
+    from axpomcp_ros.calibration import site_tables
+    from axpomcp_ros.calibration.site_tally import SiteTally
+    from axpomcp_ros.models.trip import SIGHTS
+    from axpomcp_ros.site.floor import path_from
+
+    tally = SiteTally(model)
+    read(tally)
+    result = site_tables.calibrate(tally)
+    speeds, seen = result.file.speeds[1:], len({segment for segment, *_ in tally.visits})
+    rows = [("sight", *(heading for speed in speeds for heading in (f"at {speed.name}", "from")))]
+    for index, sight in enumerate(SIGHTS):
+        cells = []
+        for level, speed in enumerate(speeds, 1):
+            ends = dict.fromkeys(f"{1000 * risk:.3g}" for risk in (min(speed.risk[sight]), max(speed.risk[sight])))
+            cells += [
+                " to ".join(ends),
+                f"{result.near_misses[level, index]:.0f} in {result.metres[level, index]:,.0f} m",
+            ]
+        rows.append((sight, *cells))
+    lines = [
+        f"{tally.metres:,.0f} m driven, {tally.scans:,} scans, {seen:,} segments seen.",
+        "Near misses in a km, from the quietest places to the busiest, and the evidence:",
+        *table(rows),
+        *result.notes,
+    ]
+    result.file.model_copy(update={"map": path_from(output, model.map_path)}).save(output, heading="\n".join(lines))
+
+    def by_speed(values: Any) -> dict[str, dict[str, float]]:
+        return {
+            speed.name: dict(zip(SIGHTS, row, strict=True))
+            for speed, row in zip(speeds, values[1:].tolist(), strict=True)
+        }
+
+    content = {
+        "metres": tally.metres,
+        "scans": tally.scans,
+        "segments": seen,
+        "risks": {speed.name: speed.risk for speed in speeds},
+        "near_misses": by_speed(result.near_misses),
+        "metres_tried": by_speed(result.metres),
+        "notes": result.notes,
+    }
+    return content, lines
+
+
+def _route(model: "Velocity", read: Reader, output: Path, labels: list[str] | None, *, collisions: bool) -> Report:
+    from axpomcp_ros.calibration import route_tables
+    from axpomcp_ros.calibration.mixture import CONFIDENCE
+    from axpomcp_ros.calibration.route_tally import RouteTally
+    from axpomcp_ros.files.names import index_of
+
+    segments = [str(segment) for segment in range(len(model.entries))]
+    with located("--label"):
+        known = {
+            index_of(segment, segments, "segment"): index_of(difficulty, model.states, "difficulty")
+            for segment, difficulty in o.pairs(labels).items()
+        }
+    tally = RouteTally(model, known)
+    read(tally)
+    result = route_tables.calibrate(tally, collisions=collisions)
+    rows = [
+        (name, *(f"{e:.3g} ({lo:.3g} to {hi:.3g})" for e, lo, hi in row.T)) for name, row in result.intervals.items()
+    ]
+    rows += [(f"risk at {speed.name}", *(f"{risk:.3g}" for risk in speed.collision)) for speed in result.file.speeds]
+    lines = [
+        f"{tally.steps:,} subsegments in {tally.runs:,} runs, {tally.unknown:,} of them unknown.",
+        f"Estimates, with {CONFIDENCE:.0%} intervals:",
+        *table([("", *model.states), *rows]),
+        *result.notes,
+    ]
+    result.file.save(output, heading="\n".join(lines))
+    content = {
+        "runs": tally.runs,
+        "subsegments": tally.steps,
+        "unknown": tally.unknown,
+        "confidence": CONFIDENCE,
+        "estimates": {name: row[0].tolist() for name, row in result.intervals.items()},
+        "intervals": {name: row[1:].T.tolist() for name, row in result.intervals.items()},
+        "risks": {speed.name: speed.collision for speed in result.file.speeds},
+        "indistinct": result.indistinct,
+        "notes": result.notes,
+    }
+    return content, lines

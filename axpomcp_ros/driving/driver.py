@@ -1,0 +1,120 @@
+"""The observer, the planner and the shield in one object, joined as their nodes are."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from axpomcp_ros.driving.pilot import REPEAT, Pilot, Plan
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.schema import Probability, validate
+from axpomcp_ros.files.text import PathLike
+from axpomcp_ros.models.loading import load_speed_model
+from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.perception.beams import read_beams
+from axpomcp_ros.perception.observer import Observer
+from axpomcp_ros.perception.paths import Motion
+from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.planning.planner import Planner
+from axpomcp_ros.planning.settings import Settings
+from axpomcp_ros.shield.decision import NO_RULES, load_shield
+from axpomcp_ros.shield.gate import Gate, Verdict
+from axpomcp_ros.shield.timing import Limits, Now
+from axpomcp_ros.site.line import Pose
+from axpomcp_ros.site.occupancy import load_map
+
+
+class Parameters(Sensing, Limits, Settings):
+    max_risk: Probability | None = None
+    accept_uncalibrated: bool = False
+
+
+class Driver:
+    """Caps a robot's velocity commands, with no ROS.
+
+    Give it each plan, pose and scan as it comes, and pass every command through `limit`. Places are metres in the map
+    frame, angles are radians, and stamps are seconds on one clock. It reads no clock of its own, so a recording may be
+    played at any speed. Use it from one thread.
+
+    Args:
+        model: A site or a route, as a file or as loaded by `load_model`.
+        rules: A rule file for that model. With none, `max_risk` alone applies.
+        map: For a route, a map in Nav2's format, whose walls then do not count as clutter. A site finds its own.
+        **parameters: Any of the observer's, the search's and the shield's, such as `laser_x=0.2` or `max_risk=0.01`.
+
+    Raises:
+        InputError: If a file or a parameter cannot be used.
+    """
+
+    def __init__(
+        self,
+        model: PathLike | SpeedModel,
+        rules: PathLike | None = None,
+        *,
+        map: PathLike | None = None,
+        **parameters: Any,
+    ) -> None:
+        settings = validate(Parameters, parameters)
+        self.model = model = model if isinstance(model, SpeedModel) else load_speed_model(model)
+        shield = load_shield(rules or NO_RULES, model, max_risk=settings.max_risk)
+        self.gate = Gate(shield, settings, accept_uncalibrated=settings.accept_uncalibrated)
+        self.observer = Observer(model, settings)
+        self.observer.on_braking(self.gate.braking)
+        if map:
+            self.observer.on_map(load_map(map))
+        self.pilot = Pilot(Planner(model, settings))
+        self._told: tuple[int, int] | None = None  # the run and the step of the last history
+        self._announced: tuple[Plan | None, float] = None, -math.inf
+
+    def on_plan(self, points: Any, stamp: float | None = None) -> None:
+        """The path to the goal, as [point, (x, y)]. It holds until the next one; with no points, there is no plan."""
+        points = np.asarray(points, float)
+        if points.size and (points.ndim != 2 or points.shape[1] not in (2, 3)):
+            raise InputError(f"a plan is a list of (x, y), but this has the shape {points.shape}")
+        self.observer.on_plan(points[:, :2] if points.size else np.zeros((0, 2)))
+
+    def on_pose(self, pose: tuple[float, float, float], stamp: float) -> None:
+        """The robot's (x, y, yaw). It must come at least as often as the scans."""
+        self.observer.on_pose(Pose(*(float(part) for part in pose)), float(stamp))
+
+    def on_scan(self, scan: Any, stamp: float) -> None:
+        """Anything with a LaserScan's `ranges`, `angle_min`, `angle_increment`, `range_min` and `range_max`."""
+        self.observer.on_scan(read_beams(scan), float(stamp))
+
+    def limit(self, command: tuple[float, float], stamp: float) -> tuple[float, float]:
+        """The (forward, turn) to send, in m/s and rad/s. Both are scaled alike, so the robot keeps its path."""
+        forward, turn = (float(part) for part in command)
+        now = Now(float(stamp), float(stamp))
+        self.observer.on_command(Motion(forward, 0.0, turn))
+        self._observe(now)
+        self._announce(now)
+        forward, *_, turn = self.gate.limit((forward, 0.0, 0.0, 0.0, 0.0, turn), now)
+        self.observer.on_speed(self.gate.verdict.driven)
+        return forward, turn
+
+    @property
+    def verdict(self) -> Verdict:
+        """Why the last command was capped as it was: `cause` is one word, and `reason` a sentence.
+
+        `requested`, `permitted` and `driven` are speed levels, from 0 for the slowest.
+        """
+        return self.gate.verdict
+
+    def _observe(self, now: Now) -> None:
+        run = self.observer.run
+        if run and self._told != (run.id, run.step):
+            self._told = run.id, run.step
+            for listener in (self.pilot, self.gate):
+                listener.on_history(run.id, run.first_step, run.speeds, run.observations)
+        if progress := self.observer.report():
+            self.pilot.on_progress(progress)
+            self.gate.on_progress(progress, now)
+
+    def _announce(self, now: Now) -> None:
+        plan, (last, stamp) = self.pilot.plan, self._announced
+        if plan is None or now.ros == stamp or (plan is last and 0 < now.ros - stamp < REPEAT):
+            return
+        self._announced = plan, now.ros
+        place = plan.run, plan.belief.step, self.model.fingerprint
+        self.gate.on_belief(*place, self.model.features(plan.belief).tolist(), now.ros, now)
+        self.gate.on_action(*place, plan.decision.action, now.ros, now)

@@ -1,0 +1,12 @@
+"""How far a robot travels before it has slowed down."""
+
+from typing import NamedTuple
+
+
+class Braking(NamedTuple):
+    deceleration: float = 1.0  # m/s^2
+    reaction_time: float = 0.1  # seconds from a lower command until the base brakes
+
+    def distance(self, speed: float, final: float = 0.0) -> float:
+        """Metres from the order to brake at `speed` until the robot is down to `final`."""
+        return speed * self.reaction_time + (speed**2 - final**2) / (2 * self.deceleration)

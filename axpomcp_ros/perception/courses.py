@@ -1,0 +1,170 @@
+"""Where a run goes and what it records there: a model's own route, or anywhere on a site."""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.names import plain
+from axpomcp_ros.models import UNKNOWN
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.site_file import segment_at
+from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.models.trip import OFF_ROUTE, Progress, Trip
+from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.perception.corridor import Corridor
+from axpomcp_ros.perception.lookout import View
+from axpomcp_ros.perception.looks import Looks
+from axpomcp_ros.perception.paths import Motion, PlanFollower, along_line
+from axpomcp_ros.perception.route_position import AT_START, RoutePosition
+from axpomcp_ros.perception.run import Run
+from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.perception.walls import Walls
+from axpomcp_ros.site.floor import map_of
+from axpomcp_ros.site.line import Line, Pose
+from axpomcp_ros.site.occupancy import Map
+from axpomcp_ros.site.route import Route
+
+Fault = tuple[str, str]
+
+OFF_MAP = "off_map", "the robot's pose is not on the site's map"
+BAD_PLAN = "invalid_plan", "the plan has a point that is not finite, or not on the site's map"
+MAP_MARGIN = 1.0  # metres beyond the map's edge that still count as on it
+
+
+class Course(ABC):
+    """`run` is the newest run, and stays after it has ended."""
+
+    run: Run | None = None
+    map: Map | None = None  # if the model has its own
+    clearance: float  # of the stopping field
+
+    def on_speed(self, level: int) -> None:
+        return
+
+    def on_plan(self, points: np.ndarray, fault: Fault | None) -> None:
+        return
+
+    def on_pose(self, pose: Pose, elapsed: float) -> bool:
+        """Whether it goes on from the pose before."""
+        return elapsed > 0
+
+    def after_pose(self) -> None:
+        """Called once the scans up to the newest pose have been taken."""
+        return
+
+    @abstractmethod
+    def on_view(self, view: View, walls: Walls | None) -> None: ...
+
+    @abstractmethod
+    def path(self, robot: Pose, motion: Motion, metres: np.ndarray) -> np.ndarray:
+        """[distance, (x, y, direction)] in the robot's frame."""
+
+    @abstractmethod
+    def progress(self, stamp: float, pose: Pose, view: View | None, trip: Trip, ends: np.ndarray) -> Progress | None:
+        """From the newest pose, and the newest view with its trip, whose steps end at the points in `ends`."""
+
+
+def course_of(model: SpeedModel, settings: Sensing) -> Course:
+    if isinstance(model, Site):
+        return SiteCourse(model, settings)
+    assert isinstance(model, Velocity)
+    return RouteCourse(model, settings)
+
+
+class SiteCourse(Course):
+    map: Map
+    run: Run
+
+    def __init__(self, model: Site, settings: Sensing) -> None:
+        self.map, self.clearance, self.run = map_of(model), model.file.clearance, Run()
+        self.looks, self._follower = Looks(), PlanFollower(settings.max_offset)
+        self._plan_fault: Fault | None = None
+
+    def on_plan(self, points: np.ndarray, fault: Fault | None) -> None:
+        self._plan_fault = fault or (None if self.map.covers(points, MAP_MARGIN) else BAD_PLAN)
+        self._follower.replan(Line.through(points) if len(points) and not self._plan_fault else None)
+
+    def on_view(self, view: View, walls: Walls | None) -> None:
+        assert walls
+        self.looks.add(view, walls)
+
+    def path(self, robot: Pose, motion: Motion, metres: np.ndarray) -> np.ndarray:
+        return self._follower.ahead(robot, motion, metres)
+
+    def progress(self, stamp: float, pose: Pose, view: View | None, trip: Trip, ends: np.ndarray) -> Progress | None:
+        if view is None:
+            return None
+        segments = tuple(segment_at(x, y) for x, y in ends.tolist())
+        quiet, busy = zip(*map(self.looks.counts, segments), strict=True)
+        fault = self._plan_fault if self.map.covers(np.array([view.robot[:2]]), MAP_MARGIN) else OFF_MAP
+        return Progress(
+            view.stamp, self.run.id, 0, 0.0, trip._replace(segments=segments, quiet=quiet, busy=busy), fault
+        )
+
+
+class RouteCourse(Course):
+    def __init__(self, model: Velocity, settings: Sensing) -> None:
+        if model.file.segments[0].path is None and not settings.assume_straight:
+            raise InputError(f"{model.name}: its segments have no path; make a model with `axpomcp route`")
+        names = [plain(name) for name in model.observations]
+        if sorted(names) != ["free", "obstacle"]:
+            raise InputError(f"{model.name}: the observer needs just the observations 'free' and 'obstacle'")
+        self.model, self.route, self.settings, self.clearance = model, Route(model), settings, settings.corridor
+        self.codes = {False: names.index("free"), True: names.index("obstacle"), None: UNKNOWN}
+        self.place = RoutePosition(self.route, settings, model.mps[-1])
+        self._corridor = Corridor(self.route, settings)
+        self._speed = self._level = 0  # the highest in this step, and the newest
+        self._sighted = -math.inf  # the newest usable scan's stamp
+
+    def on_speed(self, level: int) -> None:
+        self._level, self._speed = level, max(self._speed, level)
+
+    def on_pose(self, pose: Pose, elapsed: float) -> bool:
+        place, finite = self.place, math.isfinite(sum(pose))
+        if place.position is not None and elapsed > 0 and finite:
+            place.follow(pose, elapsed)
+        else:
+            place.position = None
+        if place.position is not None:
+            return True
+        if finite:
+            place.join(pose)
+        if (position := place.position) is not None:
+            step = self.route.step_at(position)
+            begun = position - self.route.edges[step] > min(AT_START, self.model.lengths[step] / 2)
+            self.run, self._speed = Run(step, step + int(begun)), self._level
+            self._corridor.forget()
+        return False
+
+    def after_pose(self) -> None:
+        run, position = self.run, self.place.position
+        if run is None or position is None:
+            return
+        arrived = position >= self.place.end
+        while run.step < (self.model.steps if arrived else self.route.step_at(position)):
+            run.finish_step(self._speed, self.codes[self._corridor.obstacle(run.step)])
+            self._speed = self._level
+        if arrived:
+            self.place.position = None
+
+    def on_view(self, view: View, walls: Walls | None) -> None:
+        self._sighted = view.stamp if view.beams.usable else self._sighted
+        if self.run and self.place.position is not None:
+            self._corridor.add(view, walls, self.run.step, self.place.position)
+
+    def path(self, robot: Pose, motion: Motion, metres: np.ndarray) -> np.ndarray:
+        return along_line(self.route, self.place.actual, robot, motion.direction, metres)
+
+    def progress(self, stamp: float, pose: Pose, view: View | None, trip: Trip, ends: np.ndarray) -> Progress | None:
+        place, run, edges = self.place, self.run, self.route.edges
+        if run is None or place.position is None or not place.forward:
+            return Progress(stamp, run.id if run else 0, OFF_ROUTE, 0.0)
+        if view is None or abs(stamp - self._sighted) > self.settings.scan_timeout:
+            return None
+        if place.actual < edges[self.model.starts[self.model.segment_of[run.step]]]:
+            return Progress(stamp, run.id, OFF_ROUTE, 0.0)  # it has slipped back into the last segment
+        since_scan = math.dist(pose[:2], view.reported[:2])
+        trip = trip._replace(ends=tuple(max(end - since_scan, 0.0) for end in trip.ends))
+        return Progress(stamp, run.id, run.step, edges[run.step + 1] - place.position, trip)

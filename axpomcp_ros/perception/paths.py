@@ -1,0 +1,88 @@
+"""Where the robot is about to go: along a line that it follows, or else along the arc of its command."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from axpomcp_ros.site.line import Line, Pose
+
+CHORD = 0.2  # metres to either side over which a line's heading is taken, since plans on a grid zigzag
+REJOIN = 1.5  # metres in which a robot that is beside its line comes back to it
+STRAIGHTEN = 0.6  # and in which it turns to the line's heading
+ASTRAY = math.radians(60)  # between the way that the robot is sent and the plan, beyond which it is not following
+CREEP = 0.02  # m/s; a slower command says nothing about the way
+
+
+class Motion(NamedTuple):
+    """A velocity command, in the robot's frame."""
+
+    forward: float = 0.0
+    sideways: float = 0.0
+    turn: float = 0.0
+
+    @property
+    def speed(self) -> float:
+        return math.hypot(self.forward, self.sideways)
+
+    @property
+    def direction(self) -> float:
+        return math.atan2(self.sideways, self.forward) if self.speed > CREEP else 0.0
+
+
+def along_arc(motion: Motion, metres: np.ndarray) -> np.ndarray:
+    """[distance, (x, y, direction of travel)], in the robot's frame. After a quarter turn it goes straight on."""
+    curvature = motion.turn / motion.speed if motion.speed > CREEP else 0.0
+    bent = np.minimum(metres, math.pi / 2 / max(abs(curvature), 1e-9))
+    turns, straight = curvature * bent, metres - bent
+    chords, middle, last = bent * np.sinc(turns / math.tau), motion.direction + turns / 2, motion.direction + turns
+    x, y = chords * np.cos(middle) + straight * np.cos(last), chords * np.sin(middle) + straight * np.sin(last)
+    return np.column_stack([x, y, last])
+
+
+def along_line(line: Line, position: float, robot: Pose, direction: float, metres: np.ndarray) -> np.ndarray:
+    """The same for a robot at `position` on a line, that sets off in `direction`."""
+    metres = np.append(0, metres)
+    places = position + metres
+    ends = np.concatenate([places, np.maximum(places - CHORD, position), places + CHORD])
+    # As complex numbers, in the robot's frame.
+    points, behind, ahead = (line.points_at(ends) @ (1, 1j) - complex(robot.x, robot.y)).reshape(3, -1)
+    facing = complex(math.cos(robot.yaw), -math.sin(robot.yaw))
+    points = (points - points[0] * np.maximum(1 - metres / REJOIN, 0)) * facing
+    headings = np.angle((ahead - behind) * facing)
+    headings += math.remainder(direction - headings[0], math.tau) * np.maximum(1 - metres / STRAIGHTEN, 0)
+    return np.array([points.real, points.imag, headings]).T[1:]
+
+
+class PlanFollower:
+    """Knows where on its plan the robot is. A plan may be computed and never driven, so the command must agree."""
+
+    def __init__(self, max_offset: float) -> None:
+        self.max_offset = max_offset
+        self.plan: Line | None = None
+        self._position = 0.0
+
+    def replan(self, plan: Line | None) -> None:
+        self.plan, self._position = plan, 0.0
+
+    def ahead(self, robot: Pose, motion: Motion, metres: np.ndarray) -> np.ndarray:
+        position = self._locate(robot, motion)
+        if self.plan is None or position is None:
+            return along_arc(motion, metres)
+        return along_line(self.plan, position, robot, motion.direction, metres)
+
+    def _locate(self, robot: Pose, motion: Motion) -> float | None:
+        if self.plan is None:
+            return None
+        sent = robot._replace(yaw=robot.yaw + motion.direction)
+        # Nearby first, so that a plan which crosses itself cannot mislead.
+        position, offset, _ = self.plan.nearest(sent, self._position - 1, self._position + 2, near=self._position)
+        if offset > self.max_offset:
+            (positions,), (offsets,), _ = self.plan.project(np.array([robot[:2]]))
+            position, offset = float(positions[offsets.argmin()]), float(offsets.min())
+        if offset > self.max_offset or position >= self.plan.length:
+            return None
+        self._position = position
+        here, there = self.plan.pose_at(position), self.plan.pose_at(position + 2 * CHORD)
+        astray = abs(math.remainder(math.atan2(there.y - here.y, there.x - here.x) - sent.yaw, math.tau)) > ASTRAY
+        return None if astray and motion.speed > CREEP else position

@@ -1,0 +1,41 @@
+"""Drives of a simulated robot on a site, with no ROS."""
+
+from collections.abc import Callable, Iterator
+
+from axpomcp_ros.calibration.events import Event, Located, Scanned
+from axpomcp_ros.driving.driver import Driver
+from axpomcp_ros.perception.beams import read_beams
+from axpomcp_ros.shield.gate import scaled
+from axpomcp_ros.simulation.site_robot import SiteRobot
+
+PERIOD = 0.1  # seconds between scans
+
+
+def shielded(robot: SiteRobot, driver: Driver, seconds: float) -> Iterator[SiteRobot]:
+    """Drives through `driver`, and gives the robot after each move."""
+    way = None
+    while robot.seconds < seconds:
+        if robot.way is not way:
+            way = robot.way
+            driver.on_plan(robot.plan, robot.seconds)
+        driver.on_pose(robot.pose, robot.seconds)
+        driver.on_scan(robot.scan(), robot.seconds)
+        forward, *_, turn = robot.follow()
+        forward, turn = driver.limit((forward, turn), robot.seconds)
+        robot.move((forward, 0.0, 0.0, 0.0, 0.0, turn), PERIOD)
+        yield robot
+
+
+def capped(robot: SiteRobot, cap: Callable[[], float], seconds: float) -> Iterator[SiteRobot]:
+    """Drives no faster than `cap` says, and gives the robot after each move."""
+    while robot.seconds < seconds:
+        command = robot.follow()
+        robot.move(scaled(command, min(1, cap() / command[0])) if command[0] else command, PERIOD)
+        yield robot
+
+
+def recording(robot: SiteRobot, seconds: float) -> Iterator[Event]:
+    """Of a drive at the slowest speed, as calibration takes it."""
+    for _ in capped(robot, lambda: robot.site.mps[0], seconds):
+        yield Located(robot.pose, robot.seconds)
+        yield Scanned(read_beams(robot.scan()), robot.seconds, None)

@@ -1,0 +1,124 @@
+"""A simulated robot that drives between stations on a site, among people. Its near misses come from geometry alone."""
+
+import math
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.shield.gate import ZERO, Command
+from axpomcp_ros.simulation import crowd, laser
+from axpomcp_ros.simulation.follower import moved, pursue
+from axpomcp_ros.simulation.ways import Ways
+from axpomcp_ros.site.floor import map_of
+from axpomcp_ros.site.line import Line, Pose
+
+RADIUS, BOX = 0.35, 0.3  # metres, of the robot and of a box
+STATIONS = 8  # if none are given
+ACCELERATION = 0.5  # m/s^2
+LOOKAHEAD, ARRIVED = 0.6, 0.15  # metres
+LASER_RANGE = 8.0
+ENCOUNTER = 3.0  # seconds within which near misses with one person are one
+
+
+class World:
+    """What stays from day to day: the walls, the stations as [station, (x, y)], and where people gather."""
+
+    def __init__(
+        self, site: Site, *, people: int, boxes: int = 0, stations: np.ndarray | None = None, seed: int = 0
+    ) -> None:
+        self.site, self.map, self.people, self.boxes, self.seed = site, map_of(site), people, boxes, seed
+        self.ways = ways = Ways(self.map, RADIUS, np.zeros((0, 3)))
+        if stations is None:
+            roomy = ways.places[ways.room >= np.median(ways.room)]
+            stations = np.random.default_rng([seed, 0]).choice(roomy, STATIONS)
+        for x, y in stations:
+            if math.dist((x, y), ways.places[ways.nearest(x, y)]) > 2 * RADIUS:
+                raise InputError(f"the robot cannot get to the station at ({x:g}, {y:g})")
+        self.stations = stations
+
+
+class SiteRobot:
+    """One day, of `trips` trips. The base brakes and reacts as the site says."""
+
+    def __init__(self, world: World, day: int, trips: float = math.inf) -> None:
+        self.world, self.site, self.trips_left = world, world.site, trips
+        self._rng, crowd_rng, self._noise = (np.random.default_rng([world.seed, day, part]) for part in (1, 2, 3))
+        by_walls = world.ways.places[world.ways.room <= np.quantile(world.ways.room, 0.1)]
+        self.boxes = np.column_stack([self._rng.choice(by_walls, world.boxes), np.full(world.boxes, BOX)])
+        self._ways = Ways(world.map, RADIUS, self.boxes)
+        footpaths, habits = Ways(world.map, crowd.RADIUS, self.boxes), np.random.default_rng([world.seed, 4])
+        self.crowd = crowd.Crowd(footpaths, world.people, habits, crowd_rng)
+        self._stations = list(dict.fromkeys(self._ways.nearest(x, y) for x, y in world.stations))
+        if len(self._stations) < 2:
+            raise InputError("the robot needs two stations or more, in different places")
+        self._goal, self._position = self._stations[0], 0.0
+        self._set_off()
+        self.pose, self.speed = self.way.pose_at(0), 0.0
+        self.seconds = self.metres = 0.0
+        self.collisions = 0  # near misses
+        self._commands: deque[tuple[float, Command]] = deque([(0.0, ZERO)])  # and when each takes effect
+        self._met = np.full(world.people, -math.inf)
+
+    @property
+    def finished(self) -> bool:
+        return self.trips_left <= 0
+
+    @property
+    def plan(self) -> np.ndarray:
+        """[point, (x, y)] from the robot to its goal."""
+        passed = self.way.positions.searchsorted(self._position, side="right")
+        return np.vstack([self.way.pose_at(self._position)[:2], self.way.points[passed:]])
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {"seconds": self.seconds, "metres": self.metres, "near_misses": self.collisions}
+
+    def scan(self, beams: int = 360) -> laser.Scan:
+        people = np.column_stack([self.crowd.places, np.full(self.world.people, crowd.RADIUS)])
+        return laser.cast(self.pose, self.world.map, np.vstack([people, self.boxes]), self._noise, beams, LASER_RANGE)
+
+    def follow(self) -> Command:
+        """What a path follower would ask for: top speed, less what it needs to stop at the station."""
+        left = self.way.length - self._position
+        speed = min(self.site.mps[-1], math.sqrt(self.site.braking.deceleration * left))
+        return pursue(self.pose, self.way.pose_at(self._position + LOOKAHEAD), speed, LOOKAHEAD)
+
+    def move(self, command: Command, seconds: float) -> None:
+        braking = self.site.braking
+        self._commands.append((self.seconds + braking.reaction_time, command))
+        while len(self._commands) > 1 and self._commands[1][0] <= self.seconds + 1e-9:
+            self._commands.popleft()
+        wanted, *_, turn = self._commands[0][1]
+        self.speed = min(max(wanted, self.speed - braking.deceleration * seconds), self.speed + ACCELERATION * seconds)
+        turn = turn * self.speed / wanted if wanted else turn  # the base keeps to the curve that it was given
+        self.pose = moved(self.pose, (self.speed, 0.0, 0.0, 0.0, 0.0, turn), seconds)
+        self.seconds, self.metres = self.seconds + seconds, self.metres + abs(self.speed) * seconds
+        self.crowd.move(seconds)
+        self._count_near_misses()
+        self._position = self.way.nearest(self.pose, self._position, self._position + 1, near=self._position)[0]
+        if self.way.length - self._position < ARRIVED:
+            self.trips_left -= 1
+            self._set_off()
+
+    def _set_off(self) -> None:
+        start = self._goal
+        self._goal = int(self._rng.choice([station for station in self._stations if station != start]))
+        way = self._ways.between(start, self._goal)
+        assert way
+        self.way: Line = way
+        self._position = 0.0
+
+    def _count_near_misses(self) -> None:
+        """Somebody whom no wall hides is within the clearance of the line that the robot needs to stop."""
+        if self.speed <= self.site.mps[0] + 1e-9:
+            return
+        along, across = Pose(0, 0, -self.pose.yaw).place(self.crowd.places - self.pose[:2]).T
+        gaps = np.hypot((along - self.site.braking.distance(self.speed)).clip(0), across) - crowd.RADIUS
+        for person in np.flatnonzero((along > 0) & (gaps < self.site.file.clearance)):
+            sight_line = np.linspace(self.pose[:2], self.crowd.places[person], 100)
+            if not self.world.map.has_wall(*sight_line.T).any():
+                self.collisions += int(self.seconds - self._met[person] > ENCOUNTER)
+                self._met[person] = self.seconds
