@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.calibration.events import Collided, Event, Located, Scanned
-from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.perception import fields
 from axpomcp_ros.perception.fields import TICK
@@ -101,7 +100,7 @@ class Hindsight:
         """
         observer = self.observer
         if static:
-            self._use_map(static, "--map")
+            observer.on_map(static)
         for event in with_plans(events, observer.lookout.reach):
             if isinstance(event, Planned):
                 observer.on_plan(event.points)
@@ -116,15 +115,10 @@ class Hindsight:
                 if self.marks and self._pending and abs(self._pending[0][0] - self._marked) > ENCOUNTER:
                     self._marked = self._pending[0][0]
             elif static is None:
-                self._use_map(event, "its recorded map")
+                observer.on_map(event)
             yield event
             if observer.view and not (self._views and self._views[-1] is observer.view):
                 yield from self._on_view(observer.view)
-
-    def _use_map(self, static: Map, what: str) -> None:
-        if self.observer.course.map and not self.observer.course.map.resembles(static):
-            raise InputError(f"{what} is not the map that the site was made from")
-        self.observer.on_map(static)
 
     def _on_view(self, view: View) -> Iterator[Trial]:
         if self._views and view.stamp < self._views[-1].stamp:

@@ -67,7 +67,10 @@ class Driver:
         self._announced: tuple[Plan | None, float] = None, -math.inf
 
     def on_plan(self, points: Any, stamp: float | None = None) -> None:
-        """The path to the goal, as [point, (x, y)]. It holds until the next one; with no points, there is no plan."""
+        """The path to the goal, as [point, (x, y)]. With no points, there is no plan.
+
+        Whatever its stamp, it holds until the next one, for as long as the robot follows it.
+        """
         points = np.asarray(points, float)
         if points.size and (points.ndim != 2 or points.shape[1] not in (2, 3)):
             raise InputError(f"a plan is a list of (x, y), but this has the shape {points.shape}")

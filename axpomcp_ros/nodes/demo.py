@@ -18,8 +18,8 @@ from axpomcp_ros.srv import SynthesizeRules
 
 MISTUNED: dict[str, Any] = {"model": "velocity", "search": "textbook", "exploration": 50, "simulations": 4096}
 SEED = 3  # of the hidden clutter, which is the same for both drives; four of the eight segments are clear
-CROWD: dict[str, Any] = {"people": 8, "boxes": 3, "seed": 0}
-SLOW_MINUTES, TRIPS = 15, 10
+CROWD: dict[str, Any] = {"people": 6, "boxes": 5, "seed": 1}
+SLOW_MINUTES, TRIPS = 15, 12
 
 
 def synthesise(graph: Graph, **request: Any) -> str:

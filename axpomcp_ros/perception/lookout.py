@@ -99,7 +99,7 @@ class Lookout:
             self._through += weight * (through - self._through)
             self._ending += weight * (ending - self._ending)
         fixed = self._fixtures.update(points, laser, beams, stamp)
-        followed = self._tracks.update(points[~fixed], laser.x, laser.y, elapsed)
+        followed = self._tracks.update(points[~fixed], laser.x, laser.y, beams.increment, elapsed)
         things = np.concatenate([_standing(points[fixed], 0, FIXTURE_DOUBT, 0), followed])
         return View(stamp, beams, reported, robot, laser, things, len(points), self._tracks.people)
 

@@ -21,6 +21,7 @@ from axpomcp_ros.site.occupancy import Map
 
 TIME_JUMP = 1.0  # seconds back, beyond which a stamp is a new timeline rather than a late message
 POSE_GAP = 0.5  # the longest that a scan's pose is interpolated across
+FARTHEST = 1e9  # metres or radians; a pose beyond this is no pose
 INSTANT = 1e-6  # by which a report that has only a newer scan is dated after the one before
 
 OTHER_MAP = "wrong_map", "the map that was received is not the one that the site was made from"
@@ -57,9 +58,10 @@ class Observer:
         """The progress, if there is news. There is none with no pose, or once the laser has gone quiet."""
         if not self._poses:
             return None
-        new_view = self.view is not self._surveyed
-        if self.view and new_view:
+        new_view = False
+        if self.view and self.view is not self._surveyed:
             self._survey(self.view)
+            new_view = True
         progress = self.course.progress(*self._poses[-1], self.view, self._trip, self._step_ends)
         own, sent = self._reported
         if progress is None or (progress.stamp == own and not new_view):
@@ -107,6 +109,8 @@ class Observer:
         last = self._poses[-1][0] if self._poses else -math.inf
         if last - TIME_JUMP < stamp <= last or not math.isfinite(stamp):
             return
+        if not all(abs(part) < FARTHEST for part in pose):
+            pose = Pose(math.nan, math.nan, math.nan)
         if not self.course.on_pose(pose, stamp - last):
             self._poses.clear()  # no scan is placed by a pose from before the break
             self.view = None

@@ -22,11 +22,10 @@ def hiding_places(ranges: np.ndarray, first: float, increment: float, radius: fl
                 continue
             depth = ranges[(lit + side) % count] + radius
             while depth < min(ranges[lit], reach) and found < len(places):  # never true of NaN
-                width = int(1.5 * radius / depth / abs(increment)) + 1  # in beams
-                hidden = True
-                for beam in range(1, width + 1):
-                    hidden = hidden and not ranges[(lit + side * beam) % count] > depth
-                if hidden:
+                width, beam = min(1.5 * radius / depth / abs(increment) + 1, count), 1  # in beams
+                while beam <= width and not ranges[(lit + side * beam) % count] > depth:
+                    beam += 1
+                if beam > width:
                     angle = first + increment * lit + math.copysign(radius / depth, side * increment)
                     places[found, 0], places[found, 1] = depth * math.cos(angle), depth * math.sin(angle)
                     found += 1
@@ -37,7 +36,7 @@ def hiding_places(ranges: np.ndarray, first: float, increment: float, radius: fl
 @compiled
 def has_gap(ranges: np.ndarray, first: float, increment: float, low: float, high: float) -> bool:
     """Whether a GAP's width of the bearings from `low` to `high` has no valid beam."""
-    step, dark = min(abs(increment), GAP / 4), 0.0
+    step, dark = GAP / 15, 0.0
     for i in range(int((high - low) / step) + 1):
         beam = int(((low + i * step - first) / increment + 0.5) % (math.tau / abs(increment)))
         dark = 0.0 if beam < len(ranges) and not math.isnan(ranges[beam]) else dark + step

@@ -11,7 +11,7 @@ WIDEST = 1.2  # of one track; anything wider is followed in parts
 GATE = 0.5  # from where a track was expected
 COAST = 0.8  # seconds for which a track that is out of view is kept, if it has moved or is this close:
 TOUCHING = 0.5  # metres; it may be nearer than the laser can measure
-JITTER = 0.035  # metres; of a thing's measured centre
+JITTER = 0.035  # metres; of a thing's measured centre, were the beams ever so close
 AGILITY = 1.0  # m/s that a velocity may change by in a second, as a standard deviation
 UNKNOWN_SPEED = 1.0  # m/s; the doubt about a new track's velocity
 WALKING = 0.6  # m/s; this is more than a still thing seems to move by as it comes into view
@@ -32,15 +32,15 @@ class Tracks:
     def __init__(self) -> None:
         self.rows = np.zeros((0, WALKED + 1))
 
-    def update(self, points: np.ndarray, laser_x: float, laser_y: float, elapsed: float) -> np.ndarray:
-        """Takes a scan's unmapped returns, in the order of its beams.
+    def update(self, points: np.ndarray, laser_x: float, laser_y: float, spacing: float, elapsed: float) -> np.ndarray:
+        """Takes a scan's unmapped returns, in the order of its beams, which are `spacing` radians apart.
 
         Gives [thing, (x, y, vx, vy, radius, doubt, drift)]: the returns, and then the tracks that have just gone out of
         view.
         """
         known = self.rows if 0 < elapsed <= COAST else self.rows[:0]
         centres, clusters = _cluster(points, laser_x, laser_y)
-        self.rows = _follow(known, centres, laser_x, laser_y, elapsed)
+        self.rows = _follow(known, centres, laser_x, laser_y, spacing, elapsed)
         return _things(points, clusters, self.rows, len(centres))
 
     @property
@@ -73,9 +73,10 @@ def _cluster(points: np.ndarray, laser_x: float, laser_y: float) -> tuple[np.nda
     def apart(a: int, b: int) -> float:
         return math.hypot(points[a % count, 0] - points[b % count, 0], points[a % count, 1] - points[b % count, 1])
 
-    start = 0  # at a gap, since a thing may lie across the scan's two ends
-    while start < count and apart(start + count - 1, start) <= JOIN:
-        start += 1
+    start = 0  # at the widest gap, since a thing may lie across the scan's two ends
+    for i in range(1, count):
+        if apart(i - 1, i) > apart(start + count - 1, start):
+            start = i
     first = start
     while first < start + count:
         last = first
@@ -94,12 +95,16 @@ def _cluster(points: np.ndarray, laser_x: float, laser_y: float) -> tuple[np.nda
 
 
 @compiled
-def _follow(known: np.ndarray, centres: np.ndarray, laser_x: float, laser_y: float, elapsed: float) -> np.ndarray:
+def _follow(
+    known: np.ndarray, centres: np.ndarray, laser_x: float, laser_y: float, spacing: float, elapsed: float
+) -> np.ndarray:
     """A track for each centre, and after those the tracks that have just gone out of view."""
     tracks, count = np.zeros((len(centres) + len(known), known.shape[1])), len(centres)
+    noise = np.empty(count)  # the variance of each centre
     for i in range(count):
         tracks[i, X], tracks[i, Y] = centres[i, 0], centres[i, 1]
-        tracks[i, PLACE_VARIANCE], tracks[i, SPEED_VARIANCE] = JITTER**2, UNKNOWN_SPEED**2
+        noise[i] = JITTER**2 + (spacing * math.hypot(centres[i, 0] - laser_x, centres[i, 1] - laser_y) / 3) ** 2
+        tracks[i, PLACE_VARIANCE], tracks[i, SPEED_VARIANCE] = noise[i], UNKNOWN_SPEED**2
     claimed = np.full(count, math.inf)  # how far each centre is from the track that has taken it
     for old in known[:MAX_TRACKS]:
         _predict(old, elapsed)
@@ -110,7 +115,7 @@ def _follow(known: np.ndarray, centres: np.ndarray, laser_x: float, laser_y: flo
                 nearest, distance = i, apart
         touching = math.hypot(old[X] - laser_x, old[Y] - laser_y) < TOUCHING
         if nearest >= 0 and distance < claimed[nearest]:
-            _correct(old, centres[nearest, 0], centres[nearest, 1], elapsed)
+            _correct(old, centres[nearest, 0], centres[nearest, 1], noise[nearest], elapsed)
             claimed[nearest], row = distance, nearest
         elif nearest < 0 and old[UNSEEN] <= COAST and (old[WALKED] or touching):
             count, row = count + 1, count
@@ -134,8 +139,8 @@ def _predict(track: np.ndarray, elapsed: float) -> None:
 
 
 @compiled
-def _correct(track: np.ndarray, x: float, y: float, elapsed: float) -> None:
-    total = track[PLACE_VARIANCE] + JITTER**2
+def _correct(track: np.ndarray, x: float, y: float, noise: float, elapsed: float) -> None:
+    total = track[PLACE_VARIANCE] + noise
     place_gain, speed_gain = track[PLACE_VARIANCE] / total, track[COVARIANCE] / total
     off_x, off_y = x - track[X], y - track[Y]
     track[X] += place_gain * off_x

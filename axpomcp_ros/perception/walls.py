@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.perception.beams import Beams
 from axpomcp_ros.perception.compiling import compiled
 from axpomcp_ros.site.line import Pose
@@ -13,6 +14,7 @@ PULL = 0.35  # metres over which a wall draws a return towards it
 SPACING = 0.2  # between the returns that are matched, so that something close by does not outvote the walls
 FEWEST_MATCHES = 12
 MAX_SHIFT, MAX_TURN = 0.4, 0.15  # metres and radians; a larger error is the localiser's to mend
+MAX_CELLS = 200  # that are searched to either side of a return
 THROUGH = 0.6  # metres that a beam must go on beyond a wall to contradict it
 CHECKED_BEAMS, CHECKED_RANGE = 48, 8.0
 
@@ -26,6 +28,8 @@ class Walls:
         self._cells = np.ascontiguousarray(static.walls)
         self._frame = origin.x, origin.y, math.cos(origin.yaw), math.sin(origin.yaw), size
         reach = math.ceil(max(PULL, margin) / size) + 1
+        if reach > MAX_CELLS:
+            raise InputError(f"the map's cells of {size:g} m are too fine for a wall_margin of {margin:g} m")
         steps = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
         distances = np.hypot(*steps.T)
         order = distances.argsort(kind="stable")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import UNKNOWN
-from axpomcp_ros.models.trip import Progress
+from axpomcp_ros.models.trip import SIGHTS, Progress
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.shield.evidence import Evidence
 from axpomcp_ros.shield.outlook import Outlook
@@ -169,15 +169,29 @@ class Gate:
     def _judge(self, now: Now) -> None:
         self.advance(now)
         requested, level, objection = self.permits.standing(now)
-        if level and not self._trusted:
+        if not self._trusted and (level or not objection):
             level, objection = 0, UNCALIBRATED
         if level and not (self._history_lag == 0 or (self._history_lag and self.permits.handing_over(now))):
             level, objection = 0, NO_HISTORY
         if level:
             level, ahead = self._outlook.limit(level, self._odometer - self._at_progress)
             objection = ahead or objection
+        if objection is None and level < len(self.model.mps) - 1:
+            objection = self._why_no_faster(level)
         self._standing, self._objection = (requested, level), objection
         self.cap = min(max(self.cap, self._rolling), self.model.mps[level])
+
+    def _why_no_faster(self, level: int) -> Objection:
+        """Nothing is overridden, so the cause stays the same."""
+        progress, names = self.permits.progress, self.model.actions
+        ahead = self._outlook.limit(level + 1, self._odometer - self._at_progress)[1]
+        if ahead and self._history_lag is not None:
+            why = ahead.reason
+        elif progress and self.model.has_sights:
+            why = f"the sight is {SIGHTS[max(progress.trip.sights[: level + 1])]}, so more is not worth its risk"
+        else:
+            why = "more is not worth its risk"
+        return Objection(PERMITTED[0], f"the planner asks for {names[level]}: {why}")
 
     def _capped(self, command: Command) -> Command:
         self._speed = speed = math.hypot(command[0], command[1])

@@ -1,0 +1,105 @@
+"""The parts of perception against exact geometry."""
+
+import math
+
+import numpy as np
+import pytest
+from samples import write_map
+
+from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models.braking import Braking
+from axpomcp_ros.perception import fields, shadows
+from axpomcp_ros.perception.beams import read_beams
+from axpomcp_ros.perception.lookout import Lookout
+from axpomcp_ros.perception.paths import Motion, PlanFollower, along_arc
+from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.perception.walls import Walls
+from axpomcp_ros.simulation.laser import cast
+from axpomcp_ros.site.geometry import Mount
+from axpomcp_ros.site.line import Line, Pose
+from axpomcp_ros.site.occupancy import Map, load_map
+
+NOTHING = np.zeros((0, 3))
+
+
+@pytest.mark.parametrize("origin", [Pose(0, 0, 0), Pose(-3, 2, 0.7)])
+def test_nearness_to_a_wall_matches_brute_force_to_within_a_cell(origin):
+    rng = np.random.default_rng(0)
+    static = Map(rng.random((40, 60)) < 0.01, 0.05, origin)
+    points, centres = origin.place(rng.uniform(-0.5, 3.5, (2000, 2))), static.centres(np.flatnonzero(static.walls))
+    distances, near = np.linalg.norm(points[:, None] - centres, axis=2).min(axis=1), Walls(static, 0.15).near(points)
+    assert near[distances < 0.15 - 0.02].all()
+    assert not near[distances > 0.15 + 0.07].any()
+    assert 0.05 < near.mean() < 0.5
+
+
+def test_a_map_too_fine_to_search_is_refused():
+    with pytest.raises(InputError, match="too fine"):
+        Walls(Map(np.zeros((2, 2), bool), 1e-6, Pose(0, 0, 0)), 0.15)
+
+
+@pytest.mark.parametrize("error", [(0.25, 0, 0), (-0.15, 0.2, -0.04)])
+def test_the_walls_correct_the_pose_and_somebody_beside_one_does_not_pull_it(tmp_path, error):
+    lookout, rng, truth = Lookout(Sensing(), 0.5), np.random.default_rng(0), Pose(10.2, 4, 2.0)
+    lookout.use_map(static := load_map(write_map(tmp_path)))
+    for tick in range(10):
+        scan = read_beams(cast(truth, static, np.array([(11.6, 4, 0.2)]), rng, 360, 8.0))
+        view = lookout.see(scan, Pose(*np.add(truth, error)), Mount(), tick / 10)
+    assert view.robot == pytest.approx(truth, abs=0.035)
+    assert np.hypot(*(view.points - (11.6, 4)).T) == pytest.approx(0.2, abs=0.07)
+    assert len(view.points) > 8
+
+
+@pytest.mark.parametrize("velocity", [(0, 0), (1.2, 0), (-0.6, 0.9), (0, -1.4)])
+@pytest.mark.parametrize("start", [(2, 1), (-2, 0.3)], ids=["ahead", "across the scan's ends"])
+def test_a_track_finds_a_velocity_in_half_a_second_while_the_robot_drives_by(start, velocity):
+    lookout, rng = Lookout(Sensing(), 0.5), np.random.default_rng(0)
+    for time in np.arange(6) / 10:
+        pose, disc = Pose(1.2 * time, 0.0, 0.0), [(*np.add(start, np.multiply(velocity, time)), 0.2)]
+        view = lookout.see(read_beams(cast(pose, None, np.array(disc), rng, 360, 8.0)), pose, Mount(), time)
+    assert np.abs(view.things[:, [fields.VX, fields.VY]] - velocity).max() < 0.2
+    assert len(view.people) == any(velocity)
+
+
+def test_somebody_who_walks_out_of_view_is_still_expected_for_a_moment():
+    lookout, rng, pose = Lookout(Sensing(), 0.5), np.random.default_rng(0), Pose(0.0, 0.0, 0.0)
+    expected = []
+    for tick in range(20):
+        discs = np.array([(2, tick / 10, 0.2)]) if tick < 8 else NOTHING
+        expected.append(lookout.see(read_beams(cast(pose, None, discs, rng)), pose, Mount(), tick / 10).things[:, :2])
+    assert expected[12] == pytest.approx(np.array([(2, 1.2)]), abs=0.12)
+    assert not len(expected[-1])
+
+
+@pytest.mark.parametrize(("radius", "hides"), [(0.03, False), (0.5, True)])
+def test_somebody_can_hide_behind_a_pillar_but_not_behind_a_pole(radius, hides):
+    beams = read_beams(cast(Pose(0, 0, 0), None, np.array([(1.5, 0, radius)]), np.random.default_rng(0)))
+    places = shadows.hiding_places(beams.ranges, beams.first, beams.increment, 0.2, 3.0)
+    assert bool(len(places)) == hides
+    assert (np.abs(np.arctan2(places[:, 1], places[:, 0])) < math.asin(radius / 1.5)).all()
+
+
+@pytest.mark.parametrize(
+    "motion", [Motion(1, 0, 0), Motion(0.5, 0, 0.25), Motion(-0.5, 0, 0.4), Motion(0.3, 0.4, -0.3)]
+)
+def test_the_arc_is_where_the_command_leads(motion):
+    pose, seconds = Pose(0, 0, 0), 1.5 / motion.speed
+    for _ in range(2000):
+        pose = pose.then(Pose(*np.multiply(motion, seconds / 2000)))
+    assert along_arc(motion, np.array([1.5]))[0] == pytest.approx((*pose[:2], pose.yaw + motion.direction), abs=2e-3)
+
+
+def test_a_plan_that_crosses_itself_is_followed_in_order():
+    follower, plan = PlanFollower(0.5), Line.through(np.array([(0, 0), (4, 0), (4, 2), (2, 2), (2, -3.0)]))
+    follower.replan(plan)
+    for position in np.arange(0, 12, 0.1):
+        robot = plan.pose_at(position)
+        ahead = robot.place(follower.ahead(robot, Motion(), np.array([1.0]))[:, :2])
+        assert ahead[0] == pytest.approx(plan.pose_at(position + 1)[:2], abs=1e-6)
+
+
+def test_each_speeds_step_ends_where_the_robot_would_stop():
+    ends, swept = fields.steps_ahead([0.3, 0.7, 1.2], Braking(1.0, 0.2))
+    assert ends[:2] == pytest.approx([0.7 * 0.5 + 0.7**2 / 2, 1.2 * 0.5 + 1.2**2 / 2])
+    tips = [(swept.metres + swept.lengths)[swept.manoeuvres == step].max() for step in range(len(ends))]
+    assert tips == pytest.approx(ends, abs=0.07)
