@@ -1,12 +1,14 @@
 """Keeps a shield's permit alive: progress at 20 Hz, and belief and action at 5 Hz."""
 
+import sys
+
 import rclpy
 from axpomcp_ros.msg import Action, Belief, Progress
 
 from axpomcp_ros.models import load_model
 
 rclpy.init()
-node, model = rclpy.create_node("evidence"), load_model("velocity").fingerprint
+node, model = rclpy.create_node("evidence"), load_model(sys.argv[1]).fingerprint
 
 
 def repeat(period, kind, **fields):

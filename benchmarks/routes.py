@@ -1,4 +1,4 @@
-"""The observer's and calibration's speed, the honesty of its intervals, and what the whole chain gains."""
+"""On a route: the observer's and calibration's speed, the honesty of its intervals, and what the chain gains."""
 
 import math
 import tempfile
@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 from measuring import DATA, NO_DATA, command, cost, mean_and_error, timed
-from recordings import carmen_messages, drive, shielded_drive, simulated_messages, write_bag
+from recordings import carmen_log, carmen_messages, drive, shielded_drive, simulated_messages, write_bag
 from samples import site, tallied, write_map
 
+from axpomcp_ros.api import Driver, load_model
 from axpomcp_ros.calibration.route_tables import calibrate
-from axpomcp_ros.models import load_model
 from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.observer import Observer
-from axpomcp_ros.shield.decision import load_shield
 from axpomcp_ros.simulation import laser
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import load_map
@@ -28,15 +27,15 @@ def scans():
     for steps in (35, 10_000):
         model = site([(1, 0.7), (10, 0.7), *((10 + 5 * (i % 2), 0.7 + 5 * i) for i in range(1, steps // 7))])
         observer, rng, times = Observer(model), np.random.default_rng(0), []
-        observer.corridor.use_map(static)
+        observer.on_map(static)
         for tick, x in enumerate(np.linspace(1, 9.5, 600)):
             pose = Pose(x, 0.7, 0)
-            scan = laser.cast(pose, static, np.array([[4.5, 1.0]]), rng, 1080)
+            scan = laser.cast(pose, static, np.array([[4.5, 1.0, laser.RADIUS]]), rng, 1080)
             seconds, _ = timed(
                 lambda o=observer, s=scan, t=tick / 10, p=pose: (
                     o.on_scan(read_beams(s), t),
                     o.on_pose(p, t),
-                    o.progress,
+                    o.report(),
                 )
             )
             times.append(seconds * 1e3)
@@ -87,8 +86,8 @@ def outcome(folder, policy, seed):
         np.random.default_rng([7, seed]),
     )
     if policy == "shielded":
-        calibrated = load_model(folder / "calibrated.yaml")
-        robot = shielded_drive(truth, static, rng, load_shield(folder / "rules.yaml", calibrated))
+        driver = Driver(folder / "calibrated.yaml", folder / "rules.yaml", map=folder / "map.yaml")
+        robot = shielded_drive(truth, static, rng, driver)
     else:
         *_, (robot, _) = drive(truth, None, rng, lambda _: truth.mps[policy], period=0.25, beams=4)
     return robot.seconds, robot.collisions
@@ -132,7 +131,7 @@ def intel_lab():
         yield "Intel Research Lab", NO_DATA
         return
     with tempfile.TemporaryDirectory() as folder:
-        write_bag(Path(folder, "bag"), carmen_messages(DATA / "laser" / "intel_corrected.clf.bz2"))
+        write_bag(Path(folder, "bag"), carmen_messages(carmen_log(DATA / "laser" / "intel_corrected.clf.bz2")))
         route = command("route", "bag", "-o", "site.yaml", cwd=folder)
         found = command("calibrate", "site.yaml", "bag", "-o", "site.yaml", cwd=folder)
     yield (

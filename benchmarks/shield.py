@@ -9,8 +9,9 @@ from axpomcp_ros.srv import SynthesizeRules
 from geometry_msgs.msg import Twist
 from measuring import megabytes, timed
 from rig import Rig
+from samples import CLEAR, variant
 
-from axpomcp_ros.models import load_model
+from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.nodes.messages import LATEST, fill_twist
 from axpomcp_ros.nodes.processes import Graph
 from axpomcp_ros.shield.decision import Shield
@@ -21,11 +22,11 @@ COMMAND = (1.0, 0.0, 0.0, 0.0, 0.0, 0.5)
 
 
 def gate():
-    model = load_model("velocity")
+    model = variant(prior=CLEAR)
     own, seconds = Gate(Shield(model, None)), 0.0
     for block in range(5000):
         now = Now(100 + block * 0.2, block * 0.2)
-        own.on_progress(1, 0, 0.5, now.ros, now)
+        own.on_progress(Progress(now.ros, 1, 0, 0.5), now)
         own.on_belief(1, 0, model.fingerprint, [1, 0, 0, 0.9], now.ros, now)
         own.on_action(1, 0, model.fingerprint, 2, now.ros, now)
         times = [Now(now.ros + i / 1000, now.steady + i / 1000) for i in range(200)]
@@ -42,7 +43,14 @@ def cruising(graph):
         graph.node.destroy_subscription(subscription)
     # From a process of their own, as on a robot, so that they fall at any moment between the commands.
     graph.spawn(
-        [sys.executable, str(Path(__file__).with_name("evidence.py")), "--ros-args", "-r", f"__ns:={graph.namespace}"]
+        [
+            sys.executable,
+            str(Path(__file__).with_name("evidence.py")),
+            str(rig.model),
+            "--ros-args",
+            "-r",
+            f"__ns:={graph.namespace}",
+        ]
     )
     return rig
 

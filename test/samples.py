@@ -29,6 +29,7 @@ T: * uniform T: listen identity O: * uniform O: listen 0.85 0.15 0.15 0.85 R: * 
 R: listen : * : * : * -1 R: open-left : left : * : * -100 R: open-right : right : * : * -100"""  # a tiger that resets
 PRIOR, OBSTACLE = [0.5, 0.3, 0.2], [0.1, 0.5, 0.9]
 COLLISION = [[0.002, 0.01, 0.03], [0.01, 0.05, 0.12], [0.02, 0.14, 0.25]]
+CLEAR = [30, 1, 1]  # a prior under which the paper's tables permit top speed
 RISKS = {
     "free": [0, 0.0002, 0.001],
     "shaded": [0, 0.004, 0.02],

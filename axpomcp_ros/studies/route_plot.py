@@ -1,11 +1,8 @@
 """A route over its map."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
 from axpomcp_ros.models.velocity import Velocity
@@ -17,10 +14,8 @@ MAX_LABELS = 60
 
 
 @styled()
-def draw_route(
-    model: Velocity, static: Map | None, *, speeds: Sequence[int] | None = None, clutter: np.ndarray | None = None
-) -> Figure:
-    """Coloured by segment, or by the level that each step was driven at."""
+def draw_route(model: Velocity, static: Map | None) -> Figure:
+    """Coloured by segment."""
     route, figure = Route(model), Figure(figsize=(10, 6))
     axes = figure.subplots()
     if static:
@@ -37,21 +32,15 @@ def draw_route(
         axes.ignore_existing_data_limits = True
         axes.update_datalim(placed.transform([(0, 0), (width, 0), (0, height), (width, height)]))
     lines = [route.line(step, step + 1) for step in range(model.steps)]
-    kinds = model.segment_of if speeds is None else speeds
-    axes.add_collection(LineCollection(lines, colors=[COLOURS[kind % len(COLOURS)] for kind in kinds], linewidths=3.5))
+    axes.add_collection(
+        LineCollection(lines, colors=[COLOURS[kind % len(COLOURS)] for kind in model.segment_of], linewidths=3.5)
+    )
     axes.plot(*np.array([line[0] for line in lines]).T, ".", color="white", markersize=2.5)
     keys = axes.plot(*route.points[0], "o", color="black", label="start")
-    if speeds is not None:
-        keys += [
-            Line2D([], [], color=COLOURS[i % len(COLOURS)], linewidth=3.5, label=name)
-            for i, name in enumerate(model.actions)
-        ]
-    elif len(model.entries) <= MAX_LABELS:
+    if len(model.entries) <= MAX_LABELS:
         for segment in range(len(model.entries)):
             middle = route.pose_at((route.edges[model.starts[segment]] + route.edges[model.starts[segment + 1]]) / 2)
             axes.annotate(str(segment), middle[:2], xytext=(5, 5), textcoords="offset points", weight="bold")
-    if clutter is not None:
-        keys += axes.plot(*clutter.T, "x", color="0.15", markersize=4, label="clutter")
     axes.autoscale()
     axes.legend(handles=keys, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(keys))
     axes.set(aspect=1, xlabel="x (m)", ylabel="y (m)")

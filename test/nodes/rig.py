@@ -2,7 +2,7 @@
 
 from axpomcp_ros.msg import Action, Belief, Progress, Verdict
 from geometry_msgs.msg import Twist
-from samples import write_variant
+from samples import CLEAR, write_variant
 
 from axpomcp_ros.models import load_model
 from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist
@@ -10,7 +10,7 @@ from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist
 
 class Rig:
     def __init__(self, graph, kind=Twist, **parameters):
-        self.model = write_variant(graph.folder / "clear.yaml", prior=[30, 1, 1])
+        self.model = write_variant(graph.folder / "clear.yaml", prior=CLEAR)
         self.graph, self.kind, self.fingerprint = graph, kind, load_model(self.model).fingerprint
         self.heard, self.verdicts = graph.listen(kind, "cmd_vel_out"), graph.listen(Verdict, "verdict")
         self.commands = graph.node.create_publisher(kind, "cmd_vel_in", LATEST)
