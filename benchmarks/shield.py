@@ -141,7 +141,7 @@ def start_up():
     rules = Path(__file__).parents[1] / "config" / "velocity_rules.yaml"
     for _ in range(5):
         with Graph() as graph:
-            begun, rig = time.monotonic(), Rig(graph, rules=rules)
+            begun, rig = time.monotonic(), Rig(graph, model="velocity", rules=rules)
             graph.wait(lambda rig=rig: rig.verdicts, "a verdict")
             seconds.append(time.monotonic() - begun)
             sizes.append(megabytes(rig.shield.pid, "VmHWM"))

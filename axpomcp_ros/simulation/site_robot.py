@@ -18,7 +18,8 @@ from axpomcp_ros.site.line import Line, Pose
 RADIUS, BOX = 0.35, 0.3  # metres, of the robot and of a box
 STATIONS = 8  # if none are given
 ACCELERATION = 0.5  # m/s^2
-LOOKAHEAD, ARRIVED = 0.6, 0.15  # metres
+NEAREST_TARGET, ARRIVED = 0.5, 0.15  # metres
+LOOKAHEAD = 4  # in reaction times; any less, and the robot weaves
 LASER_RANGE = 8.0
 ENCOUNTER = 3.0  # seconds within which near misses with one person are one
 
@@ -84,7 +85,8 @@ class SiteRobot:
         """What a path follower would ask for: top speed, less what it needs to stop at the station."""
         left = self.way.length - self._position
         speed = min(self.site.mps[-1], math.sqrt(self.site.braking.deceleration * left))
-        return pursue(self.pose, self.way.pose_at(self._position + LOOKAHEAD), speed, LOOKAHEAD)
+        ahead = max(NEAREST_TARGET, self.speed * LOOKAHEAD * self.site.braking.reaction_time)
+        return pursue(self.pose, self.way.pose_at(self._position + ahead), speed, ahead)
 
     def move(self, command: Command, seconds: float) -> None:
         braking = self.site.braking
