@@ -26,7 +26,7 @@ from axpomcp_ros.api import Driver, load_model
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.perception import fields, lookout
 from axpomcp_ros.simulation.drives import shielded
-from axpomcp_ros.simulation.hall import calibrated, hall
+from axpomcp_ros.simulation.hall import SPEEDS, calibrated, hall
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
 
 HOUR, DAY = 3600, 3 * 3600  # of the slow drive, and of the judged one
@@ -120,11 +120,14 @@ def near_misses():
     unlimited, *zones = run(
         [delayed(zoned)(None), *(delayed(zoned)(shape, ignore) for ignore in (False, True) for shape in SHAPES)]
     )
+    crawl = SPEEDS[0], 0.0  # always at the slowest speed, where nothing counts
     yield "No limit", f"{unlimited[0]:.2f} m/s, {unlimited[1]:.1f} near misses in a km"
     cases = {"The whole chain": {}, **{f"Without {part}": {"without": part} for part in PARTS}}
     cases["With `max_risk` 0.002"] = {"max_risk": 0.002}
     for name, (speed, rate, count) in zip(cases, run(delayed(judged)(**case) for case in cases.values()), strict=True):
-        plain, mapped = (best_at([unlimited, *each], speed) for each in (zones[: len(SHAPES)], zones[len(SHAPES) :]))
+        plain, mapped = (
+            best_at([unlimited, crawl, *each], speed) for each in (zones[: len(SHAPES)], zones[len(SHAPES) :])
+        )
         beside = f"the zone has {plain:.1f}, and {mapped:.1f} if it ignores walls"
         yield name, f"{speed / unlimited[0]:.0%} of that speed, {rate:.2f} in a km ({count} in all); {beside}"
 

@@ -1,4 +1,4 @@
-"""The observer, the planner and the shield on a robot, with the shield in its cmd_vel chain."""
+"""The observer, the planner, the shield and its watchdog on a robot, with the shield in its cmd_vel chain."""
 
 from axpomcp_ros.nodes.launching import config, describe, flag, node
 
@@ -37,6 +37,7 @@ def actions(arguments):
         *([observer] if flag(arguments, "observer") else []),
         node("markers", arguments, ["model"], **clock),
         node("planner", arguments, ["model", "trace"], **clock),
+        node("watchdog", arguments, ["enable_stamped_cmd_vel"], remappings=chain, **clock),
         node("shield", arguments, shield, remappings=chain, **clock),
     ]
 

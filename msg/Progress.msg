@@ -24,5 +24,6 @@ uint8[] quiet                   # on a site, the recent looks at that segment th
 uint8[] busy                    # and those that found somebody
 int16 speed                     # the level that the robot is driven at
 
+string model                    # the observer's fingerprint of it; not checked if empty
 string cause                    # if not empty, why the observer cannot vouch for any of this, in one word
 string reason                   # and in a sentence

@@ -1,4 +1,4 @@
-# What the shield lets through, and why. Sent on every change, and repeated at 5 Hz.
+# What the shield lets through, and why. Sent on every change, and repeated at up to 10 Hz.
 int16 NO_REQUEST=-1
 
 builtin_interfaces/Time stamp

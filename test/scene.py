@@ -6,8 +6,8 @@ from samples import known_floor
 from axpomcp_ros.api import Driver
 from axpomcp_ros.models.trip import SIGHTS
 from axpomcp_ros.simulation.laser import cast
-from axpomcp_ros.site.floor import map_of
 from axpomcp_ros.site.line import Pose
+from axpomcp_ros.site.occupancy import load_map
 
 SLOW, MEDIUM, FAST = 0.3, 0.7, 1.2
 OPEN = Pose(3.0, 5.5, 0.0)  # with 2.5 m of free floor to either side
@@ -18,8 +18,9 @@ class Scene:
 
     def __init__(self, folder, *, model=None, people=(), laser=lambda scan: scan, error=(0, 0, 0), **parameters):
         model = model or known_floor(folder)
-        self.driver, self.map = Driver(model, **parameters), map_of(model)
+        self.driver, self.map = Driver(model, **parameters), load_map(folder / "map.yaml")
         self.people, self.laser, self.error = np.reshape(people, (-1, 4)).astype(float), laser, np.array(error)
+        self.localiser, self.covariance = lambda pose: pose, None
         self.time, self.rng, self.mount, self.beams = 100.0, np.random.default_rng(0), Pose(0, 0, 0), 360
 
     def tick(self, pose, command=(FAST, 0)):
@@ -27,7 +28,7 @@ class Scene:
         self.time += 0.1
         self.people[:, :2] += 0.1 * self.people[:, 2:]
         discs = np.column_stack([self.people[:, :2], np.full(len(self.people), 0.2)])
-        self.driver.on_pose(pose + self.error, self.time)
+        self.driver.on_pose(self.localiser(pose) + self.error, self.time, self.covariance)
         self.driver.on_scan(
             self.laser(cast(pose.then(self.mount), self.map, discs, self.rng, self.beams, 8.0)), self.time
         )

@@ -173,11 +173,11 @@ def test_scans_from_another_place_give_the_slowest_speed_until_they_fit_again(tm
     scene = Scene(tmp_path)
     own, larger = scene.map, np.zeros((260, 340), bool)
     larger[[0, -1]] = larger[:, [0, -1]] = True
-    scene.stay(3)
+    scene.stay(3, command=(0, 0))
     scene.map = Map(larger, 0.05, Pose(-2.5, -2.5, 0))
-    assert (scene.permitted(seconds=1), scene.cause) == (SLOW, "wrong_map")
+    assert (scene.permitted(command=(0, 0), seconds=1), scene.cause) == (SLOW, "wrong_map")
     scene.map = own
-    assert scene.permitted(seconds=1.5) == FAST
+    assert scene.permitted(command=(0, 0), seconds=3) == FAST
 
 
 def test_a_crowd_is_not_taken_for_a_wrong_map(tmp_path):

@@ -6,7 +6,7 @@ from samples import segments, variant
 
 from axpomcp_ros.driving.pilot import Pilot
 from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.models import UNKNOWN
+from axpomcp_ros.models import UNKNOWN, load_model
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.trip import CLOSE, FREE, OBSTACLE, UNSEEN, Progress, Trip
 from axpomcp_ros.planning.planner import Planner
@@ -199,6 +199,56 @@ def test_a_stale_command_stops_the_robot_and_then_the_gate_goes_quiet(robot):
     sent = [robot.gate.tick(Now(robot.time, robot.time + 0.1 * i)) for i in range(1, 12)]  # ROS time is paused
     assert [each for each in sent if each] == [ZERO] * 3
     assert (sent[3], sent[-1], robot.cause) == (None, None, "stale_command")
+
+
+@pytest.mark.parametrize("first", ["command", "tick"])
+def test_a_jump_back_in_time_stops_the_robot_whatever_comes_first(robot, first):
+    robot.time -= 50
+    if first == "tick":
+        assert robot.gate.tick(robot.now) == ZERO
+    else:
+        assert robot.drive(0.05) == [0]
+    assert robot.cause == "time_jump"
+    assert robot.drive(1)[-1] == FAST
+
+
+def test_the_handover_heeds_whichever_half_of_the_next_permit_has_come(robot):
+    robot.step = 1
+    assert robot.drive(0.05, planner=False) == [FAST]
+    robot.gate.on_belief(1, 1, robot.model.fingerprint, [0.7, 0.3, 0, 1], robot.time, robot.now)
+    assert (robot.drive(0.05, planner=False), robot.cause) == ([MEDIUM], "handover")
+    robot = Robot()
+    robot.drive(1)
+    robot.step = 1
+    robot.gate.on_action(1, 1, robot.model.fingerprint, 0, robot.time, robot.now)
+    assert robot.drive(0.05, planner=False) == [SLOW]
+
+
+def test_a_belief_for_a_step_of_another_length_is_invalid(robot):
+    robot.belief = [1, 0, 0, 2]
+    assert (robot.drive(0.05), robot.cause) == ([SLOW], "invalid_belief")
+
+
+def test_distance_since_the_progresss_stamp_counts_although_it_comes_late(robot):
+    robot.step = 1
+    robot.drive(0.1)
+    stamp = robot.time + 0.001
+    robot.drive(0.4, observer=False)
+    margin = 0.1 + FAST * 0.1 + (FAST**2 - SLOW**2) / 2
+    robot.gate.on_progress(Progress(stamp, 1, 1, margin + 0.35 * FAST), robot.now)
+    assert robot.gate.tick(robot.now)[0] == pytest.approx(MEDIUM)
+
+
+def test_progress_from_an_observer_with_another_model_is_refused(robot):
+    robot.gate.on_progress(Progress(robot.time + 0.01, 1, 0, 0.9, model="another"), robot.now)
+    assert (robot.gate.tick(robot.now)[0], robot.cause) == (pytest.approx(SLOW), "wrong_model")
+
+
+def test_a_fallback_that_its_own_rule_forbids_is_never_the_decision():
+    tiger = load_model("tiger")
+    template = Template(tiger, {"listen": "p(0) < 0.9", "open_left": "p(1) > 0.9"}, fallback="listen")
+    action, _ = Shield(tiger, Rules(template, {})).decide(np.array([0.95, 0.05]), tiger.action_index("open_left"))
+    assert tiger.actions[action] == "open_right"
 
 
 def test_an_uncalibrated_model_permits_only_the_slowest_speed_unless_accepted():

@@ -131,6 +131,38 @@ def test_there_and_back_along_one_aisle():
     assert world.observations() == [FREE, OBSTACLE, FREE, FREE, OBSTACLE, FREE]
 
 
+@pytest.mark.parametrize("lane", [0, 0.3])
+def test_where_a_route_doubles_back_an_obstacle_counts_for_both_legs(lane):
+    way = [(0, 0), (3, 0), (3, lane), (0, lane)] if lane else [(0, 0), (3, 0), (0, 0)]
+    seen = World(way, [(2.5, -0.1)]).observations()
+    assert (seen[2], seen[-3], seen[0], seen[-1]) == (OBSTACLE, OBSTACLE, FREE, FREE)
+
+
+def test_a_robot_that_slips_back_into_the_last_segment_gets_no_permit_for_this_one():
+    world = World([(0, 0), (2, 0), (2, 2)])
+    world.along(0, 2.05)
+    assert [world.at(Pose(2, 0.05, 0.8)), world.at(Pose(1.95, 0, 0.8))] == [2, OFF_ROUTE]
+
+
+@pytest.mark.parametrize(("reach", "expected"), [(3.5, FREE), (0.3, UNKNOWN)])
+def test_a_stretch_is_free_only_if_most_of_each_of_its_lanes_was_seen(reach, expected):
+    """The short laser sees the middle lane whole, and never the outer ones."""
+    world = World(STRAIGHT)
+    on_scan = world.observer.on_scan
+    world.observer.on_scan = lambda beams, *rest: on_scan(beams._replace(reach=reach), *rest)
+    assert world.observations() == [expected] * 4
+
+
+def test_a_stretch_of_which_only_the_beginning_was_seen_is_unknown():
+    world = World(STRAIGHT)
+    on_scan = world.observer.on_scan
+    world.observer.on_scan = lambda beams, *rest: on_scan(beams._replace(reach=0.45), *rest)
+    world.along(0, 0.9)
+    world.observer.on_scan = lambda *_: None
+    world.along(0.9, 2.2)
+    assert list(world.runs[0].observations) == [FREE, UNKNOWN]
+
+
 def test_driving_backwards_has_no_permit_and_repeats_no_observation():
     world = World(STRAIGHT, [(1.5, 0.3)])
     world.along(0, 2.5)

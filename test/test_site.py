@@ -185,7 +185,7 @@ def test_a_trip_on_a_site_needs_its_segments_and_a_step_for_each_speed(tmp_path,
 
 def test_a_live_trace_holds_the_decisions_that_one_steps_features_explain(tmp_path):
     model = known_floor(tmp_path, prior=[0, 0, 1])
-    pilot = Pilot(Planner(model), trace=append_to(tmp_path / "trace.csv", model))
+    pilot = Pilot(Planner(model), trace=append_to(tmp_path / "trace.csv", model, pytest.fail))
     for stamp, sights in zip(itertools.count(), [(FREE, FREE), (FREE, ASIDE), (BLIND, BLIND), (FREE, FREE)]):
         pilot.on_progress(Progress(stamp, 1, 0, 0, Trip((1, 2), sights, (0, 0), (0, 0), (0, 0), 2)))
     recorded = load_traces(model, tmp_path / "trace.csv")

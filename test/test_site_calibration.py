@@ -54,11 +54,14 @@ def test_a_box_within_the_clearance_is_one_near_miss_a_pass_at_speeds_never_driv
 
 
 def test_a_slow_drive_foretells_the_near_misses_of_a_fast_one(tmp_path):
-    world = World(hall(tmp_path), people=8)
-    found = result(world.site, recording(SiteRobot(world, 0), 1500))
-    *_, robot = capped(SiteRobot(world, 1), lambda: FAST, 3000)
-    foretold = found.near_misses[2].sum() / found.metres[2].sum()
-    assert 1 / 1.6 < foretold / (robot.collisions / robot.metres) < 1.6
+    foretold, real = [], []
+    for seed in range(3):
+        world = World(hall(tmp_path), people=8, seed=seed)
+        found = result(world.site, recording(SiteRobot(world, 0), 500))
+        *_, robot = capped(SiteRobot(world, 1), lambda: FAST, 1000)
+        foretold.append(found.near_misses[2].sum() / found.metres[2].sum())
+        real.append(robot.collisions / robot.metres)
+    assert 1 / 1.6 < sum(foretold) / sum(real) < 1.6
     risks = Site(found.file).risks
     assert risks[1:].min() > 0
     assert min(np.diff(risks, axis=0).min(), np.diff(risks, axis=2).min()) >= 0
@@ -102,7 +105,7 @@ def test_too_little_driving_is_refused(tmp_path):
         result(model, passes(map_of(model), count=1))
 
 
-@pytest.mark.parametrize(("size", "message"), [((9, 13), "sees through the map's walls"), ((1, 5.25), "is not on it")])
+@pytest.mark.parametrize(("size", "message"), [((6.2, 7), "sees through the map's walls"), ((1, 5.25), "is not on it")])
 def test_a_drive_somewhere_else_is_refused(tmp_path, size, message):
     """In a hall that is larger all round, or in a corridor that the map does not have."""
     walls = np.zeros((round(size[0] / 0.05 * 2), round(size[1] / 0.05 * 2)), bool)

@@ -1,4 +1,7 @@
 import gzip
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -81,9 +84,41 @@ def test_a_bad_xes_log_is_refused(tmp_path, text, message):
 def test_recording_adds_to_a_trace_and_keeps_names_from_being_formulas(tmp_path):
     model = variant(speeds=[speed | {"name": f"={speed['name']}()"} for speed in content()["speeds"]])
     for step in range(2):
-        append_to(tmp_path / "t.csv", model).write(1, step, np.array([1, 0, 0, 0.9]), 0, -1, step + 1)
+        append_to(tmp_path / "t.csv", model, pytest.fail).write(1, step, np.array([1, 0, 0, 0.9]), 0, -1, step + 1)
     assert ",=" not in (tmp_path / "t.csv").read_text()
     assert load_traces(model, tmp_path / "t.csv").actions.tolist() == [1, 2]
     (tmp_path / "notes.csv").write_text("mine\n")
     with pytest.raises(InputError, match="is not a trace"):
-        append_to(tmp_path / "notes.csv", model)
+        append_to(tmp_path / "notes.csv", model, pytest.fail)
+
+
+def test_a_full_disk_stops_the_trace_at_a_whole_row(tmp_path):
+    script = """
+import resource, signal, numpy as np
+from axpomcp_ros.models import load_model
+from axpomcp_ros.traces.csv_trace import append_to
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
+trace = append_to("t.csv", load_model("velocity"), print)
+for run in range(50):
+    trace.write(run, 0, np.array([0.5, 0.25, 0.25, 0.9]), 0, 0, 0)
+"""
+    said = subprocess.run(
+        [sys.executable, "-B", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert said.stdout.count("The trace stops here") == 1
+    heading, row = (
+        len("run,step,p0,p1,p2,action,observation,length,requested\n"),
+        len("0,0,0.5,0.25,0.25,slow,free,0.9,slow\n"),
+    )
+    assert len(load_traces(load_model("velocity"), tmp_path / "t.csv")) == (200 - heading) // row
+
+
+def test_a_folder_that_vanishes_stops_the_trace_with_one_message(tmp_path, velocity):
+    (tmp_path / "logs").mkdir()
+    faults = []
+    trace = append_to(tmp_path / "logs" / "t.csv", velocity, faults.append)
+    shutil.rmtree(tmp_path / "logs")
+    for run in range(3):
+        trace.write(run, 0, np.array([1, 0, 0, 0.9]), 0, 0, 0)
+    assert len(faults) == 1

@@ -6,13 +6,14 @@ tick later would not. So each encounter counts once, for the last sight that cou
 """
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from axpomcp_ros.calibration.events import Collided, Event, Located, Scanned
+from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.perception import fields
 from axpomcp_ros.perception.fields import TICK
@@ -89,9 +90,9 @@ class Hindsight:
         self._driving = False
         self._tried = self._marked = -math.inf  # the stamps of the last trial, and of the one before a collision
         self.metres = 0.0  # driven
-        self.scans = self.faulty = self.sparse = 0
+        self.scans = self.sparse = 0
         self.unmapped = 0.0  # the shares of each scan's beams that ended on something unmapped, added up
-        self.fault = ""  # the newest one
+        self._faults = Counter[str]()  # scans, by reason
 
     def play(self, events: Iterable[Event], static: Map | None) -> Iterator[Event | Trial]:
         """Each event once the observer has had it, and each trial once it is decided.
@@ -119,6 +120,8 @@ class Hindsight:
             yield event
             if observer.view and not (self._views and self._views[-1] is observer.view):
                 yield from self._on_view(observer.view)
+        if self._faults.total() > self.scans / 2:
+            raise InputError(f"cannot be used: in most scans, {self._faults.most_common(1)[0][0]}")
 
     def _on_view(self, view: View) -> Iterator[Trial]:
         if self._views and view.stamp < self._views[-1].stamp:
@@ -135,7 +138,7 @@ class Hindsight:
         self.scans += 1
         self.unmapped += view.returns / len(view.beams.ranges)
         if progress and progress.fault:
-            self.faulty, self.fault = self.faulty + 1, progress.fault[1]
+            self._faults[progress.fault[1]] += 1
         elif progress and progress.step >= 0 and self._driving and abs(view.stamp - self._tried) > 0.9 * TICK:
             self._tried = view.stamp
             self._pending.append((view.stamp, progress, self.observer.path(view, self._sweeps.metres)))

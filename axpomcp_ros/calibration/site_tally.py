@@ -14,7 +14,7 @@ from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.occupancy import Map
 
-MOSTLY = 0.5  # of the scans, or of their beams
+MOSTLY = 0.5  # of the beams
 
 Looked = tuple[int, int, int]  # a segment, and the looks that found it quiet and busy
 
@@ -44,8 +44,6 @@ class SiteTally:
                     begun = look[0]
                 spell.update(look[1].items())
         self._add_visits(spell)
-        if hindsight.faulty > MOSTLY * hindsight.scans:
-            raise InputError(f"was not recorded on this site's map: in most scans, {hindsight.fault}")
         if hindsight.unmapped > MOSTLY * hindsight.scans:
             raise InputError("was not recorded on this site's map: most of what the laser sees is not on it")
         self.metres += hindsight.metres

@@ -76,12 +76,22 @@ class Driver:
             raise InputError(f"a plan is a list of (x, y), but this has the shape {points.shape}")
         self.observer.on_plan(points[:, :2] if points.size else np.zeros((0, 2)))
 
-    def on_pose(self, pose: tuple[float, float, float], stamp: float) -> None:
-        """The robot's (x, y, yaw). It must come at least as often as the scans."""
+    def on_pose(self, pose: tuple[float, float, float], stamp: float, covariance: Any = None) -> None:
+        """The robot's (x, y, yaw). It must come at least as often as the scans.
+
+        `covariance` is the localiser's, if it has one: 6 by 6, as in a ROS pose.
+        """
+        entries = [0.0] * 36 if covariance is None else np.ravel(covariance).tolist()
+        if len(entries) != 36:
+            raise InputError(f"a covariance has 6 by 6 entries, but this has {len(entries)}")
+        self.observer.on_covariance(entries)
         self.observer.on_pose(Pose(*(float(part) for part in pose)), float(stamp))
 
     def on_scan(self, scan: Any, stamp: float) -> None:
-        """Anything with a LaserScan's `ranges`, `angle_min`, `angle_increment`, `range_min` and `range_max`."""
+        """Anything with a LaserScan's `ranges`, `angle_min`, `angle_increment`, `range_min` and `range_max`.
+
+        If it has a `time_increment`, the stamp is the first beam's, and the robot's motion since is allowed for.
+        """
         self.observer.on_scan(read_beams(scan), float(stamp))
 
     def limit(self, command: tuple[float, float], stamp: float) -> tuple[float, float]:

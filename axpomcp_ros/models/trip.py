@@ -33,3 +33,4 @@ class Progress(NamedTuple):
     remaining: float
     trip: Trip = Trip()
     fault: tuple[str, str] | None = None  # why the observer cannot vouch for any of this: a word and a sentence
+    model: str = ""  # the observer's fingerprint; a sensor of one's own may leave it out

@@ -1,20 +1,23 @@
 """What every node shares: checked parameters, its own signals, and a plain message for bad input."""
 
 import concurrent.futures
+import itertools
 import os
+import re
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import rclpy
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
@@ -29,8 +32,10 @@ T = TypeVar("T")
 
 
 class Adapter(Node):
-    def __init__(self, name: str, **options: Any) -> None:
-        super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            name, parameter_overrides=_launch_arguments(), automatically_declare_parameters_from_overrides=True
+        )
         self.stopping = False
         self.spinner = SingleThreadedExecutor()
         self.spinner.add_node(self)
@@ -91,11 +96,18 @@ class Adapter(Node):
         return outcome.result()
 
 
+def _launch_arguments() -> list[Parameter]:
+    """KEY=VALUE before the ROS arguments. Among parameter files, the order of their keys decides; these always win."""
+    words = itertools.takewhile(lambda word: word != "--ros-args", sys.argv[1:])
+    pairs = [word.partition("=")[::2] for word in words if re.match(r"\w+=", word)]
+    return [Parameter(key, value={"true": True, "false": False}.get(value.lower(), value)) for key, value in pairs]
+
+
 def _source(message: str, given: dict[str, str]) -> str:
     """The parameter file that a faulty key came from."""
     keys = [key for key in given if message.startswith((f"{key} ", f"{key}:")) or f"'{key}'" in message.split(";")[0]]
     files = [path for flag, path in zip(sys.argv, sys.argv[1:], strict=False) if flag == "--params-file"]
-    on_command_line = any(word.startswith(f"{key}:=") for word in sys.argv for key in keys)
+    on_command_line = any(word.startswith((f"{key}:=", f"{key}=")) for word in sys.argv for key in keys)
     found = [path for path in files for key in keys if f"{key}:" in Path(path).read_text(errors="replace")]
     return found[-1] if found and not on_command_line else "parameters"
 

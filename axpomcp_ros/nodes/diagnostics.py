@@ -1,10 +1,12 @@
-"""The shield's standard diagnostics: its verdict, and faults in the wiring around it."""
+"""Standard diagnostics: the shield's verdict, and faults in the wiring around it."""
 
+import time
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from axpomcp_ros.nodes.messages import RECENT
+from axpomcp_ros.nodes.messages import DISCOVERY, RECENT
+from axpomcp_ros.nodes.watchdog import NAME as WATCHDOG
 from axpomcp_ros.shield.gate import Verdict
 
 PERIOD = 1.0  # seconds
@@ -12,11 +14,24 @@ ROUTINE = ("permitted", "rule", "max_risk", "segment_end", "obstacle", "handover
 SHADOW = "SHADOW MODE, NOT PROTECTING: commands pass at full speed"
 
 
+def status(node: Any, name: str, level: bytes, message: str, values: dict[str, Any]) -> DiagnosticArray:
+    own = DiagnosticStatus(
+        name=f"{node.get_fully_qualified_name()}: {name}",
+        hardware_id="none",
+        level=level,
+        message=message,
+        values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+    )
+    array = DiagnosticArray(status=[own])
+    array.header.stamp = node.get_clock().now().to_msg()
+    return array
+
+
 class Diagnostics:
     def __init__(self, node: Any, commands: Any, output: Any, *, shadow: bool) -> None:
         self.node, self.commands, self.output, self.shadow = node, commands, output, shadow
         self.publisher = node.create_publisher(DiagnosticArray, "diagnostics", RECENT)
-        self.checked_at = 0.0
+        self.started, self.checked_at = time.monotonic(), 0.0
         self.faults: list[str] = []
         self.cause = ""
 
@@ -32,20 +47,14 @@ class Diagnostics:
         self.cause, faults = cause, self.faults
         healthy = cause in ROUTINE
         values = {"step": verdict.step, "requested": verdict.requested, "permitted": verdict.permitted, "cap": cap}
-        status = DiagnosticStatus(
-            name=f"{self.node.get_fully_qualified_name()}: speed shield",
-            hardware_id="none",
-            level=DiagnosticStatus.ERROR if faults else DiagnosticStatus.OK if healthy else DiagnosticStatus.WARN,
-            message="; ".join([*faults, f"{cause}: {reason}"]),
-            values=[KeyValue(key=k, value=str(v)) for k, v in values.items()],
-        )
-        message = DiagnosticArray(status=[status])
-        message.header.stamp = self.node.get_clock().now().to_msg()
-        self.publisher.publish(message)
+        level = DiagnosticStatus.ERROR if faults else DiagnosticStatus.OK if healthy else DiagnosticStatus.WARN
+        message = "; ".join([*faults, f"{cause}: {reason}"])
+        self.publisher.publish(status(self.node, "speed shield", level, message, values))
 
     def wiring_faults(self) -> list[str]:
         node, wanted, faults = self.node, self.commands.msg_type.__name__, []
         source, sink = self.commands.topic_name, self.output.topic_name
+        watchdog = WATCHDOG, node.get_namespace()
         ends = [(source, info) for info in node.get_publishers_info_by_topic(source)]
         ends += [(sink, info) for info in node.get_subscriptions_info_by_topic(sink)]
         for topic, info in ends:
@@ -54,7 +63,14 @@ class Diagnostics:
                     f"type mismatch on {topic}: {info.node_name} uses {found}, but the shield uses {wanted}; "
                     "set enable_stamped_cmd_vel alike on both"
                 )
-        if node.count_publishers(sink) > 1:
-            names = sorted(info.node_name for info in node.get_publishers_info_by_topic(sink))
+        others = [
+            info
+            for info in node.get_publishers_info_by_topic(sink)
+            if (info.node_name, info.node_namespace) != watchdog
+        ]
+        if len(others) > 1:
+            names = sorted(info.node_name for info in others)
             faults.append(f"rival publisher on {sink}, which bypasses the shield; publishers: {', '.join(names)}")
+        if not node.count_subscribers(sink) and time.monotonic() - self.started > DISCOVERY:
+            faults.append(f"nothing subscribes to {sink}, so the shield is bypassed; have the next node listen to it")
         return faults

@@ -42,19 +42,25 @@ def node(
 ) -> Any:
     """A node that gets the launch arguments named in `parameters`. An empty one leaves params_file's value.
 
-    It is restarted if it dies, but bad input ends the whole launch.
+    It is restarted if it dies, but bad input ends the whole launch, with a status of 1.
     """
     given = {key: arguments[key] for key in parameters if arguments[key]} | fixed
 
     def on_exit(event: Any, context: Any) -> Any:
-        return Shutdown(reason=f"{name} ended") if ends_launch or event.returncode == BAD_INPUT else None
+        if event.returncode == BAD_INPUT or (ends_launch and event.returncode and not context.is_shutdown):
+            return OpaqueFunction(function=fail)
+        return Shutdown(reason=f"{name} ended") if ends_launch else None
+
+    def fail(context: Any) -> None:
+        raise RuntimeError(f"{name} has failed; its own message is above")  # only this gives launch a status
 
     return Node(
         package="axpomcp_ros",
         executable=name,
         name=name,
         namespace=arguments["namespace"] or None,
-        parameters=[arguments["params_file"], given],
+        parameters=[arguments["params_file"]],
+        arguments=[f"{key}={value}" for key, value in given.items()],
         remappings=list((remappings or {}).items()),
         output="screen",
         respawn=not ends_launch,

@@ -1,7 +1,9 @@
 """Conversions between messages and plain values, and the quality of service of each topic."""
 
+import math
 import os
 from array import array
+from collections.abc import Callable
 from typing import Any
 
 from builtin_interfaces.msg import Time
@@ -19,11 +21,19 @@ LATEST = QoSProfile(depth=1)  # reliable and volatile, like Nav2's commands
 STREAM = QoSProfile(depth=64)  # loses nothing at 1 kHz when the process is held up for a moment
 RECENT = QoSProfile(depth=10)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+DISCOVERY = 4.0  # seconds; Fast DDS announces a process again after 3
 MAX_TEXT = 4096  # characters of a name or a path in a request
 LAST_WORD = Duration(seconds=0.5)  # that a stopping node waits for its last message to arrive
 
 # Nav2 sends TwistStamped by default from Kilted on.
 STAMPED_BY_DEFAULT = os.environ.get("ROS_DISTRO", "") >= "kilted"
+
+
+def with_sending_time(callback: Callable[[Any, float], None]) -> Callable[..., None]:
+    """A subscription's callback that also gets when a message was sent, on its sender's wall clock; NaN on Humble."""
+    if os.environ.get("ROS_DISTRO") == "humble":
+        return lambda message: callback(message, math.nan)
+    return lambda message, info: callback(message, info["source_timestamp"] * 1e-9)
 
 
 def to_stamp(time: float) -> Time:
@@ -60,6 +70,7 @@ def to_progress(progress: trip.Progress) -> Progress:
         quiet=array("B", ahead.quiet),
         busy=array("B", ahead.busy),
         speed=ahead.speed,
+        model=progress.model,
         cause=cause,
         reason=reason,
     )
@@ -67,7 +78,9 @@ def to_progress(progress: trip.Progress) -> Progress:
 
 def from_progress(m: Progress) -> trip.Progress:
     ahead = trip.Trip(tuple(m.ends), tuple(m.sights), tuple(m.segments), tuple(m.quiet), tuple(m.busy), m.speed)
-    return trip.Progress(seconds(m.stamp), m.run, m.step, m.remaining, ahead, (m.cause, m.reason) if m.cause else None)
+    return trip.Progress(
+        seconds(m.stamp), m.run, m.step, m.remaining, ahead, (m.cause, m.reason) if m.cause else None, m.model
+    )
 
 
 def to_observation(run: Run, stamp: Time) -> Observation:

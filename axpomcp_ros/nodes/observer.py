@@ -1,8 +1,10 @@
 """The observer node: from a laser, a pose and a plan to the observations, and to progress with the way ahead."""
 
+import time
 from typing import Any, Literal
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import qos_profile_sensor_data
@@ -15,7 +17,8 @@ from axpomcp_ros.models.trip import OFF_ROUTE
 from axpomcp_ros.msg import Observation, Progress, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
-from axpomcp_ros.nodes.messages import LATCHED, LATEST, RECENT, from_twist, to_observation, to_progress
+from axpomcp_ros.nodes.diagnostics import PERIOD, status
+from axpomcp_ros.nodes.messages import DISCOVERY, LATCHED, LATEST, RECENT, from_twist, to_observation, to_progress
 from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.perception.paths import Motion
@@ -41,6 +44,8 @@ class ObserverNode(Adapter):
         self.shown = ""  # in the log
         self.observations = self.create_publisher(Observation, "observation", LATCHED)
         self.progress = self.create_publisher(Progress, "progress", RECENT)
+        self.diagnostics = self.create_publisher(DiagnosticArray, "diagnostics", RECENT)
+        self.started = self.diagnosed = time.monotonic()
         self.frames = None
         if settings.pose_source == "tf":
             try:
@@ -48,9 +53,13 @@ class ObserverNode(Adapter):
             except ModuleNotFoundError as error:
                 raise InputError(f"pose_source is tf, but {error.name} is missing; install it or use a topic") from None
             self.frames = Frames(self, settings)
+            # TF has no covariance.
+            self.create_subscription(
+                PoseWithCovarianceStamped, "amcl_pose", self.on_covariance, qos_profile_sensor_data
+            )
         else:
             self.create_subscription(POSES[settings.pose_source], "pose", self.on_pose, qos_profile_sensor_data)
-        self.create_subscription(OccupancyGrid, "map", self.on_map, LATCHED)
+        self.maps = self.create_subscription(OccupancyGrid, "map", self.on_map, LATCHED)
         self.create_subscription(LaserScan, "scan", self.on_scan, qos_profile_sensor_data)
         self.create_subscription(Verdict, "verdict", self.on_verdict, RECENT)
         if self.observer.model.has_sights:
@@ -86,8 +95,13 @@ class ObserverNode(Adapter):
         reason = f"the plan is in the frame '{message.header.frame_id[:80]}', not in '{self.settings.map_frame}'"
         self.observer.on_plan(points, None if self.in_map_frame(message, "plan") else ("invalid_plan", reason))
 
+    def on_covariance(self, message: Any) -> None:
+        self.observer.on_covariance(message.pose.covariance)
+
     def on_pose(self, message: Any) -> None:
         if self.in_map_frame(message, "pose"):
+            if hasattr(message.pose, "covariance"):
+                self.on_covariance(message)
             self.observer.on_pose(pose_of(message), seconds(message.header.stamp))
             self.publish()
 
@@ -101,6 +115,20 @@ class ObserverNode(Adapter):
         if self.frames and (located := self.frames.robot()):
             self.observer.on_pose(*located)
             self.publish()
+        now = time.monotonic()
+        if now - self.diagnosed >= PERIOD and now - self.started > DISCOVERY:
+            self.diagnosed = now
+            self.diagnose()
+
+    def diagnose(self) -> None:
+        level, message = DiagnosticStatus.OK, "has a map"
+        if not self.observer.lookout.walls:
+            level = DiagnosticStatus.WARN
+            message = (
+                f"no map has come on {self.maps.topic_name}: walls count as clutter, and the pose cannot be checked"
+            )
+            self.get_logger().warning(f"So far {message}.", once=True)
+        self.diagnostics.publish(status(self, "observer", level, message, {}))
 
     def publish(self) -> None:
         run, progress = self.observer.run, self.observer.report()

@@ -43,7 +43,7 @@ class PlannerNode(Adapter):
         self.policy = LocalPolicy(Planner(model, settings))
         self.create_service(QueryPolicy, "query_policy", self.on_query, callback_group=MutuallyExclusiveCallbackGroup())
         if isinstance(model, SpeedModel):
-            trace = append_to(settings.trace, model) if settings.trace else None
+            trace = append_to(settings.trace, model, self.get_logger().error) if settings.trace else None
             self.pilot = Pilot(Planner(model, settings), seed=settings.seed, mask=mask, trace=trace)
             self.beliefs = self.create_publisher(Belief, "belief", RECENT)
             self.actions = self.create_publisher(Action, "action", RECENT)

@@ -38,7 +38,11 @@ class Graph:
         self.namespace = f"/axpomcp_{secrets.token_hex(4)}"
         self._scratch = tempfile.TemporaryDirectory(prefix="axpomcp-")
         self.folder = Path(self._scratch.name)
-        self.environment = os.environ | {"ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(self.folder)}
+        self.environment = os.environ | {
+            "ROS_DOMAIN_ID": str(self.domain),
+            "ROS_HOME": str(self.folder),
+            "ROS_LOG_DIR": str(self.folder),
+        }
         self.processes: dict[subprocess.Popen, Path] = {}
         self._clients: dict[str, Any] = {}
         self.context = rclpy.Context()

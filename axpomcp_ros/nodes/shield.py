@@ -15,6 +15,7 @@ from axpomcp_ros.msg import Action, Belief, Observation, Progress, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.diagnostics import Diagnostics
+from axpomcp_ros.nodes.kept_rules import KeptRules
 from axpomcp_ros.nodes.messages import LATCHED, RECENT, STREAM, fill_twist, from_progress, from_twist
 from axpomcp_ros.shield.decision import load_shield
 from axpomcp_ros.shield.gate import ZERO, Command, Gate
@@ -22,8 +23,9 @@ from axpomcp_ros.shield.timing import Limits, Now
 from axpomcp_ros.site.geometry import seconds
 from axpomcp_ros.srv import LoadRules
 
-BACKLOG = 0.1  # seconds after the process was frozen in which commands are old ones from its queue
-REPEAT = 0.2  # seconds between verdicts when nothing changes
+BACKLOG = 10.0  # seconds after the process was frozen in which DDS may still deliver old commands
+GREETING = 3.5  # seconds of zeros for a new subscriber, which may take 3 s to find the shield in its turn
+REPEAT = 0.1  # seconds between verdicts when nothing changes; the watchdog listens for them
 
 
 class Parameters(Limits):
@@ -46,13 +48,19 @@ class ShieldNode(Adapter):
         super().__init__("shield")
         self.settings = settings = self.read(Parameters)
         self.model = load_speed_model(settings.model)
-        shield = load_shield(settings.rules, self.model, max_risk=settings.max_risk)
+        self.kept = KeptRules(self.get_fully_qualified_name(), self.model.fingerprint, settings.rules)
+        shield = load_shield(self.kept.source, self.model, max_risk=settings.max_risk)
+        if self.kept.source != settings.rules:
+            self.get_logger().warning(f"Restarted with what load_rules last put in force, not with {settings.rules}.")
         self.gate = Gate(shield, settings, shadow=settings.shadow, accept_uncalibrated=settings.accept_uncalibrated)
         self.stamped = settings.enable_stamped_cmd_vel
         self.last = messages.command_type(self.stamped)()  # the newest command, for its header
-        self.has_spoken = False
+        self.commanded = False
+        self.greeted: tuple[int, set[bytes]] = 0, set()  # the subscribers that are matched, and those that are known
+        self.greet_until = 0.0
         self.reported, self.reported_at = self.gate.verdict, 0.0
-        self.awake_at, self.backlog_until = math.inf, 0.0
+        self.awake_at, self.thawed_at = math.inf, -math.inf
+        self.transit = 0.0  # of the last command before any freeze, with any offset of its sender's clock
         self.ros_clock = self.get_clock()
 
         self.output = self.create_publisher(type(self.last), "cmd_vel_out", STREAM)
@@ -62,7 +70,9 @@ class ShieldNode(Adapter):
         self.create_subscription(Progress, "progress", self.on_progress, RECENT)
         self.create_subscription(Belief, "belief", self.on_belief, RECENT)
         self.create_subscription(Action, "action", self.on_action, RECENT)
-        commands = self.create_subscription(type(self.last), "cmd_vel_in", self.on_command, STREAM)
+        commands = self.create_subscription(
+            type(self.last), "cmd_vel_in", messages.with_sending_time(self.on_command), STREAM
+        )
         if commands.topic_name == self.output.topic_name:
             raise InputError(f"cmd_vel_in and cmd_vel_out are both {commands.topic_name}; remap them apart")
         self.create_service(
@@ -74,14 +84,22 @@ class ShieldNode(Adapter):
     def now(self) -> Now:
         before, self.awake_at = self.awake_at, time.monotonic()
         if self.awake_at - before > self.settings.command_timeout:
-            self.backlog_until = self.awake_at + BACKLOG
+            self.thawed_at = self.awake_at
         return Now(self.ros_clock.now().nanoseconds * 1e-9, self.awake_at)
 
-    def on_command(self, message: Any) -> None:
+    def is_from_before_the_thaw(self, sent: float, now: Now) -> bool:
+        """A Twist has no stamp, so this goes by when DDS says that it was sent."""
+        transit, since_thaw = time.time() - sent, now.steady - self.thawed_at
+        if since_thaw <= BACKLOG:
+            return not transit - self.transit <= since_thaw
+        self.transit = transit
+        return False
+
+    def on_command(self, message: Any, sent: float) -> None:
         now, command = self.now(), from_twist(message)
         stamp = seconds(message.header.stamp) if self.stamped else 0  # teleoperation often leaves it at 0
-        limited = self.gate.limit(command, now, -math.inf if now.steady < self.backlog_until else stamp or None)
-        self.last, self.has_spoken = message, True
+        limited = self.gate.limit(command, now, -math.inf if self.is_from_before_the_thaw(sent, now) else stamp or None)
+        self.last, self.commanded = message, True
         if limited is ZERO:
             self.send(ZERO)
         else:
@@ -105,9 +123,17 @@ class ShieldNode(Adapter):
         self.react(now)
 
     def tick(self) -> None:
-        if not self.has_spoken and self.output.get_subscription_count():
-            self.send(ZERO)  # a base with no timeout may still hold a killed shield's last command
+        if not self.commanded:
+            self.greet()
         self.react(self.now())
+
+    def greet(self) -> None:
+        """A base may still hold a killed shield's last command. But zeros for ever would fight a joystick."""
+        known = {bytes(each.endpoint_gid) for each in self.get_subscriptions_info_by_topic(self.output.topic_name)}
+        if self.greeted != (subscribers := (self.output.get_subscription_count(), known)):
+            self.greeted, self.greet_until = subscribers, time.monotonic() + GREETING
+        if time.monotonic() < self.greet_until:
+            self.send(ZERO)
 
     async def on_load_rules(self, request: Any, response: Any) -> Any:
         try:
@@ -118,8 +144,12 @@ class ShieldNode(Adapter):
             shield = await self.in_background(load)
             self.gate.replace_shield(shield)
             response.success, response.message = True, "the rules are in force"
+            await self.in_background(functools.partial(self.kept.keep, request.path))
         except InputError as error:
-            response.message = f"the old rules stay: {error}"
+            outcome = (
+                "the rules are in force, but a restart would undo that" if response.success else "the old rules stay"
+            )
+            response.message = f"{outcome}: {error}"
         response.sentences = self.gate.permits.shield.sentences()
         self.get_logger().info(f"load_rules: {response.message}")
         self.react(self.now())
@@ -135,7 +165,6 @@ class ShieldNode(Adapter):
         if self.stamped and command is ZERO:
             self.last.header.stamp = self.ros_clock.now().to_msg()
         self.output.publish(fill_twist(self.last, command))
-        self.has_spoken = True
 
     def report(self, now: Now) -> None:
         verdict = self.gate.verdict

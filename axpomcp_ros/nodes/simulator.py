@@ -17,7 +17,7 @@ from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.msg import RunSummary, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
-from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist, from_twist, to_stamp
+from axpomcp_ros.nodes.messages import DISCOVERY, LATEST, RECENT, fill_twist, from_twist, to_stamp
 from axpomcp_ros.nodes.simulated_sensors import Laser, Navigator, Tables
 from axpomcp_ros.shield.gate import ZERO, Command
 from axpomcp_ros.simulation import laser
@@ -28,7 +28,6 @@ from axpomcp_ros.site.occupancy import load_map
 from axpomcp_ros.site.route import Route
 
 ANSWER_TIMEOUT = 0.25  # seconds for the shield to pass a command on, or the observer to read a scan
-DISCOVERY = 4.0  # Fast DDS announces a process again after 3 s
 PAUSE = 0.02  # between clock ticks while the robot waits
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 USABLE = 0.2  # the share of a scan's beams that must be valid
+LONGEST = 1.0  # seconds that a scan can take
 
 
 class Beams(NamedTuple):
@@ -16,6 +17,8 @@ class Beams(NamedTuple):
     increment: float
     reach: float  # how far a beam with no return has seen
     too_close: np.ndarray  # the beams that hit something nearer than the laser can measure
+    period: float = 0.0  # seconds from one beam to the next
+    all_zero: bool = False  # as a dead laser may send, and so does an LDS-01 in the open
 
     @property
     def usable(self) -> bool:
@@ -23,6 +26,15 @@ class Beams(NamedTuple):
 
     def mirrored(self) -> "Beams":
         return self._replace(first=-self.first, increment=-self.increment)
+
+    @property
+    def duration(self) -> float:
+        return self.period * (len(self.ranges) - 1)
+
+    def straightened(self, turn_rate: float) -> "Beams":
+        """As if the laser, which was turning, had taken it all at the moment of the middle beam."""
+        first, increment = self.first - turn_rate * self.duration / 2, self.increment + turn_rate * self.period
+        return self._replace(first=first, increment=increment) if increment * self.increment > 0 else self
 
     def towards(self, bearings: np.ndarray) -> np.ndarray:
         """The range at each bearing; NaN where the laser does not look."""
@@ -37,8 +49,10 @@ def read_beams(scan: Any) -> Beams:
     raw = raw if sound else raw[:0]
     returns, too_close = (raw >= nearest) & (raw > 0) & (raw < reach), raw == -np.inf
     ranges = np.where(returns, raw, np.where(raw >= reach, np.inf, np.nan))
-    # Zero is no return for some drivers and a failure for others. Among real returns it is the first.
-    if np.count_nonzero(returns) >= USABLE * len(raw):
-        ranges[raw == 0] = np.inf
+    ranges[zeros := raw == 0] = np.inf  # `darkness` finds those that are failures
     ranges[too_close] = nearest
-    return Beams(ranges, float(scan.angle_min), float(scan.angle_increment), reach, too_close)
+    period = float(getattr(scan, "time_increment", 0))
+    period = period if abs(period) * len(raw) < LONGEST else 0.0  # also of NaN
+    return Beams(
+        ranges, float(scan.angle_min), float(scan.angle_increment), reach, too_close, period, bool(zeros.all())
+    )

@@ -10,7 +10,7 @@ from axpomcp_ros.perception.walls import Walls
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.route import Route
 
-COVERED = 0.6  # the share of a stretch that must have been seen before it is called free
+COVERED = 0.6  # the share of each lane of a stretch that must have been seen before it is called free
 PROBE_SPACING = 0.2  # metres between the places whose visibility stands for a stretch's
 FEW_SCANS = 10  # with more, a return in a single scan is a speck
 
@@ -18,6 +18,7 @@ FEW_SCANS = 10  # with more, a return in a single scan is a speck
 @dataclass
 class _Stretch:
     probes: np.ndarray  # [probe, (x, y)]
+    lanes: np.ndarray  # [probe]: right, middle or left
     seen: np.ndarray
     scans: int = 0
     hits: int = 0  # scans with a return in it
@@ -31,6 +32,11 @@ class Corridor:
     def forget(self) -> None:
         self._stretches.clear()
 
+    def doubt(self) -> None:
+        """The scans just before a fault was noticed may have been wrong too, so what they saw to be free is not."""
+        for stretch in self._stretches.values():
+            stretch.seen[:] = False
+
     def add(self, view: View, walls: Walls | None, step: int, position: float) -> None:
         """Counts a scan towards `step` and the steps within the lookahead."""
         route, settings = self.route, self.settings
@@ -41,7 +47,7 @@ class Corridor:
             stretch = self._stretches.get(each) or self._stretches.setdefault(each, self._stretch(each, walls))
             stretch.scans += 1
             stretch.hits += each in hit
-            if view.beams.usable and not stretch.seen.all():
+            if not stretch.seen.all():
                 stretch.seen |= self._visible(view, stretch.probes)
 
     def obstacle(self, step: int) -> bool | None:
@@ -51,14 +57,18 @@ class Corridor:
             return None
         if stretch.hits > (stretch.scans >= FEW_SCANS):
             return True
-        return False if len(stretch.seen) and stretch.seen.mean() >= COVERED else None
+        shares = [stretch.seen[stretch.lanes == lane].mean() for lane in set(stretch.lanes.tolist())]
+        return False if shares and min(shares) >= COVERED else None
 
     def _steps_hit(self, points: np.ndarray, step: int, position: float) -> set[int]:
-        """A point belongs to the nearest place on the route, so it counts for one step only."""
+        """A point counts for the nearest place on the route, and again wherever the route comes back past it."""
         route, width, last = self.route, self.settings.corridor, position + self.settings.lookahead
-        positions, distances, _ = route.project(points, route.edges[step] - 2 * width, last + 2 * width)
-        nearest = np.arange(len(points)), distances.argmin(axis=1)
-        found = positions[nearest][distances[nearest] <= width]
+        positions, distances, headings = route.project(points, route.edges[step] - 2 * width, last + 2 * width)
+        rows, nearest = np.arange(len(points)), distances.argmin(axis=1)
+        turned_back = np.cos(headings - headings[nearest, None]) < -0.1
+        counts = turned_back | (np.abs(positions - positions[rows, nearest, None]) > 2 * width)
+        counts[rows, nearest] = True
+        found = positions[counts & (distances <= width)]
         found = found[(found > 0) & (found <= last) & (found < route.length - 1e-9)]
         return {route.step_at(each) for each in found.tolist()}
 
@@ -68,9 +78,8 @@ class Corridor:
         places = [self.route.pose_at(begin + (end - begin) * (i + 0.5) / count) for i in range(count)]
         offsets = [Pose(0, side * self.settings.corridor, 0) for side in (-0.7, 0, 0.7)]
         probes = np.array([place.then(offset)[:2] for place in places for offset in offsets])
-        if walls:
-            probes = probes[~walls.near(probes)]
-        return _Stretch(probes, np.zeros(len(probes), bool))
+        floor = ~walls.near(probes) if walls else np.ones(len(probes), bool)
+        return _Stretch(probes[floor], np.flatnonzero(floor) % len(offsets), np.zeros(np.count_nonzero(floor), bool))
 
     def _visible(self, view: View, probes: np.ndarray) -> np.ndarray:
         return view.sees(probes) & (np.hypot(*(probes - view.laser[:2]).T) <= self.settings.lookahead)

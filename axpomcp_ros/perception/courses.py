@@ -20,13 +20,12 @@ from axpomcp_ros.perception.paths import Motion, PlanFollower, along_line
 from axpomcp_ros.perception.route_position import AT_START, RoutePosition
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.perception.trust import Fault
 from axpomcp_ros.perception.walls import Walls
 from axpomcp_ros.site.floor import map_of
 from axpomcp_ros.site.line import Line, Pose
 from axpomcp_ros.site.occupancy import Map
 from axpomcp_ros.site.route import Route
-
-Fault = tuple[str, str]
 
 OFF_MAP = "off_map", "the robot's pose is not on the site's map"
 BAD_PLAN = "invalid_plan", "the plan has a point that is not finite, or not on the site's map"
@@ -52,6 +51,10 @@ class Course(ABC):
 
     def after_pose(self) -> None:
         """Called once the scans up to the newest pose have been taken."""
+        return
+
+    def on_fault(self) -> None:
+        """Called in place of `on_view` for a scan that cannot be believed."""
         return
 
     @abstractmethod
@@ -116,7 +119,6 @@ class RouteCourse(Course):
         self.place = RoutePosition(self.route, settings, model.mps[-1])
         self._corridor = Corridor(self.route, settings)
         self._speed = self._level = 0  # the highest in this step, and the newest
-        self._sighted = -math.inf  # the newest usable scan's stamp
 
     def on_speed(self, level: int) -> None:
         self._level, self._speed = level, max(self._speed, level)
@@ -149,8 +151,10 @@ class RouteCourse(Course):
         if arrived:
             self.place.position = None
 
+    def on_fault(self) -> None:
+        self._corridor.doubt()
+
     def on_view(self, view: View, walls: Walls | None) -> None:
-        self._sighted = view.stamp if view.beams.usable else self._sighted
         if self.run and self.place.position is not None:
             self._corridor.add(view, walls, self.run.step, self.place.position)
 
@@ -161,7 +165,7 @@ class RouteCourse(Course):
         place, run, edges = self.place, self.run, self.route.edges
         if run is None or place.position is None or not place.forward:
             return Progress(stamp, run.id if run else 0, OFF_ROUTE, 0.0)
-        if view is None or abs(stamp - self._sighted) > self.settings.scan_timeout:
+        if view is None or abs(stamp - view.stamp) > self.settings.scan_timeout:
             return None
         if place.actual < edges[self.model.starts[self.model.segment_of[run.step]]]:
             return Progress(stamp, run.id, OFF_ROUTE, 0.0)  # it has slipped back into the last segment

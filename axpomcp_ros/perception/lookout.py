@@ -11,8 +11,10 @@ from axpomcp_ros.models.trip import ASIDE, BLIND, CLOSE, FAR, FREE, NEAR, OBSTAC
 from axpomcp_ros.perception import fields, shadows, tracks
 from axpomcp_ros.perception.beams import Beams
 from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.perception.darkness import Darkness
 from axpomcp_ros.perception.fields import Sweeps
 from axpomcp_ros.perception.fixtures import Fixtures
+from axpomcp_ros.perception.paths import AT_REST, Motion
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.perception.walls import Walls
 from axpomcp_ros.site.geometry import Mount
@@ -27,22 +29,31 @@ HIDDEN_DRIFT = 1.0  # m/s at which somebody may come out of hiding
 # A step has the first of these sights whose margin, in units of the doubt about its course, something comes within.
 SEEN = ((0.0, OBSTACLE), (0.6, CLOSE), (1.2, NEAR), (2.0, ASIDE), (3.0, FAR))
 HIDDEN = ((0.5, BLIND), (0.9, SHADED))
+FIELD_OF_VIEW = math.radians(80)  # to either side of the way that the robot goes, which the laser must see
 
-MEMORY = 0.5  # seconds over which the scans' agreement with the map is judged
-FEWEST_THROUGH = 6  # of the sampled beams, for a disagreement
+
+class Fit(NamedTuple):
+    """Of a scan to the map, as shares of its beams."""
+
+    through: float  # that pass through a wall
+    returns: float  # that end on something
+    ending: float  # that end on a wall
+    dark: float  # that were taken to have failed
 
 
 class View(NamedTuple):
     """A scan that has been placed. Arrays are [point, (x, y, ...)] in the map frame."""
 
     stamp: float
-    beams: Beams  # as if the laser were the right way up
+    scanned: np.ndarray  # the ranges as they came
+    beams: Beams  # as if the laser were upright and at rest, with those that have failed made invalid
     reported: Pose  # the robot, according to its localiser
     robot: Pose  # and according to the walls
     laser: Pose
     things: np.ndarray  # see `fields`: the unmapped returns, and then the tracks that have just gone out of view
     returns: int  # how many of those are returns
     people: np.ndarray  # the tracks that are new, or have been seen to move
+    fit: Fit
 
     @property
     def points(self) -> np.ndarray:
@@ -71,37 +82,35 @@ class Lookout:
         self.reach = 0.0
         self._tracks, self._stamp = tracks.Tracks(), -math.inf
         self._fixtures, self._correction = Fixtures(), np.zeros(3)
-        self._through = self._ending = 0.0
+        self._darkness = Darkness()
 
     def use_map(self, static: Map) -> None:
         self.walls = Walls(static, self.settings.wall_margin)
 
-    @property
-    def map_disagrees(self) -> bool:
-        """Whether more beams pass through the map's walls than end on them. A crowd does neither."""
-        return self._through > max(self._ending, FEWEST_THROUGH)
-
-    def see(self, beams: Beams, reported: Pose, mount: Mount, stamp: float) -> View:
+    def see(self, beams: Beams, reported: Pose, mount: Mount, stamp: float, velocity: Motion = AT_REST) -> View:
+        """`reported` is the robot's pose at the middle beam."""
         elapsed, self._stamp = stamp - self._stamp, stamp
-        beams = beams.mirrored() if mount.upside_down else beams
-        first, farthest = beams.first + mount.pose.yaw, max(RANGE, 2 * self.reach)
-        own, touching = _returns(
-            beams.ranges, beams.too_close, first, beams.increment, *mount.pose[:2], self.settings.body_radius, farthest
-        )
+        beams = (beams.mirrored() if mount.upside_down else beams).straightened(velocity.turn)
+        fan = beams.first + mount.pose.yaw, beams.increment, max(RANGE, 2 * self.reach)
+        creep = velocity.forward * beams.period, velocity.sideways * beams.period
+        own, touching = _returns(beams.ranges, beams.too_close, fan, mount.pose[:2], creep, self.settings.body_radius)
         if self.walls:
             self._correction = self.walls.correction(reported, own, self._correction)
         robot = Pose(*(self._correction + reported).tolist())
         laser, points = robot.then(mount.pose), robot.place(own)
+        through, returns, ending, scanned = np.zeros(len(beams.ranges), bool), 0.0, 0.0, beams.ranges
         if self.walls:
             points = points[touching | ~self.walls.near(points)]
-            through, ending = self.walls.contradicted(laser, beams)
-            weight = min(abs(elapsed) / MEMORY, 1)
-            self._through += weight * (through - self._through)
-            self._ending += weight * (ending - self._ending)
+            through, returns, ending = self.walls.contradicted(laser, beams)
+        dark = self._darkness.update(beams, through, elapsed)
+        if beams.all_zero and not self.walls:
+            dark[:] = True  # only a map can show that there really is nothing around
+        fit = Fit(np.count_nonzero(through) / len(dark), returns, ending, np.count_nonzero(dark) / len(dark))
+        beams = beams._replace(ranges=np.where(dark, np.nan, scanned)) if fit.dark else beams
         fixed = self._fixtures.update(points, laser, beams, stamp)
         followed = self._tracks.update(points[~fixed], laser.x, laser.y, beams.increment, elapsed)
         things = np.concatenate([_standing(points[fixed], 0, FIXTURE_DOUBT, 0), followed])
-        return View(stamp, beams, reported, robot, laser, things, len(points), self._tracks.people)
+        return View(stamp, scanned, beams, reported, robot, laser, things, len(points), self._tracks.people, fit)
 
     def sights(self, view: View, swept: Sweeps, path: np.ndarray) -> tuple[int, ...]:
         """One for each manoeuvre. `path` is where the robot is at each of their moments, in the map frame."""
@@ -118,11 +127,10 @@ class Lookout:
         return tuple(sights)
 
     def _field_is_out_of_view(self, view: View, direction: float, length: float) -> bool:
-        beams = view.beams
-        # Beside the robot's own body, few lasers see. So the field counts from half its length on.
-        half_angle = min(math.atan2(self.clearance, length / 2), math.pi / 4)
-        bearing = direction - view.laser.yaw
-        dark = shadows.has_gap(beams.ranges, beams.first, beams.increment, bearing - half_angle, bearing + half_angle)
+        beams, bearing = view.beams, direction - view.laser.yaw
+        dark = shadows.has_gap(
+            beams.ranges, beams.first, beams.increment, bearing - FIELD_OF_VIEW, bearing + FIELD_OF_VIEW
+        )
         return dark or beams.reach < length + self.clearance
 
 
@@ -152,24 +160,25 @@ def _graded(margin: float, grades: tuple[tuple[float, int], ...]) -> int:
 
 @compiled
 def _returns(
-    ranges: np.ndarray,
-    too_close: np.ndarray,
-    first: float,
-    increment: float,
-    laser_x: float,
-    laser_y: float,
-    body: float,
-    farthest: float,
+    ranges: np.ndarray, too_close: np.ndarray, fan: tuple, laser: tuple, creep: tuple, body: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """[return, (x, y)] in the robot's frame, thinned out; and whether each was too close to measure."""
+    """[return, (x, y)] in the robot's frame, thinned out; and whether each was too close to measure.
+
+    The robot moves by `creep` from one beam to the next.
+    """
+    first, increment, farthest = fan
     points, touching, count = np.empty((len(ranges), 2)), np.empty(len(ranges), np.bool_), 0
     for beam in range(len(ranges)):
         if not ranges[beam] <= farthest:
             continue
-        x = laser_x + ranges[beam] * math.cos(first + increment * beam)
-        y = laser_y + ranges[beam] * math.sin(first + increment * beam)
+        x = laser[0] + ranges[beam] * math.cos(first + increment * beam)
+        y = laser[1] + ranges[beam] * math.sin(first + increment * beam)
+        if x**2 + y**2 < body**2:
+            continue
+        from_middle = beam - (len(ranges) - 1) / 2
+        x, y = x + creep[0] * from_middle, y + creep[1] * from_middle
         repeats = count > 0 and (x - points[count - 1, 0]) ** 2 + (y - points[count - 1, 1]) ** 2 < FINEST**2
-        if x**2 + y**2 >= body**2 and (too_close[beam] or not repeats):
+        if too_close[beam] or not repeats:
             points[count, 0], points[count, 1], touching[count] = x, y, too_close[beam]
             count += 1
     return points[:count], touching[:count]

@@ -2,19 +2,21 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.models.trip import Progress, Trip
+from axpomcp_ros.models.trip import OFF_ROUTE, Progress, Trip
 from axpomcp_ros.perception import fields
 from axpomcp_ros.perception.beams import Beams
-from axpomcp_ros.perception.courses import Fault, course_of
+from axpomcp_ros.perception.courses import course_of
 from axpomcp_ros.perception.lookout import Lookout, View, warm_up
-from axpomcp_ros.perception.paths import Motion
+from axpomcp_ros.perception.paths import AT_REST, Motion
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.perception.trust import Fault, Trust
 from axpomcp_ros.site.geometry import Mount, between
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
@@ -22,10 +24,10 @@ from axpomcp_ros.site.occupancy import Map
 TIME_JUMP = 1.0  # seconds back, beyond which a stamp is a new timeline rather than a late message
 POSE_GAP = 0.5  # the longest that a scan's pose is interpolated across
 FARTHEST = 1e9  # metres or radians; a pose beyond this is no pose
+MAX_YAW_ERROR = 1.0  # radians, as a standard deviation
 INSTANT = 1e-6  # by which a report that has only a newer scan is dated after the one before
 
 OTHER_MAP = "wrong_map", "the map that was received is not the one that the site was made from"
-MAP_DISAGREES = "wrong_map", "the laser sees through the map's walls: the map, the pose or the laser's mount is wrong"
 
 
 class Observer:
@@ -38,7 +40,7 @@ class Observer:
         if self.course.map:
             self.lookout.use_map(self.course.map)
         self.view: View | None = None  # the newest
-        self.motion = Motion()
+        self.motion, self._trust = AT_REST, Trust()
         self._cut_steps(model.braking or Braking())
         self._level = 0
         self._map_fault: Fault | None = None
@@ -63,12 +65,13 @@ class Observer:
             self._survey(self.view)
             new_view = True
         progress = self.course.progress(*self._poses[-1], self.view, self._trip, self._step_ends)
+        if (fault := self._map_fault or self._trust.fault) and not (progress and progress.fault):
+            progress = Progress(self._poses[-1][0], self.run.id if self.run else 0, OFF_ROUTE, 0.0, fault=fault)
         own, sent = self._reported
         if progress is None or (progress.stamp == own and not new_view):
             return None
         self._reported = progress.stamp, sent + INSTANT if progress.stamp == own else progress.stamp
-        fault = self._map_fault or progress.fault or (MAP_DISAGREES if self.lookout.map_disagrees else None)
-        return progress._replace(stamp=self._reported[1], fault=fault)
+        return progress._replace(stamp=self._reported[1], model=self.model.fingerprint)
 
     def path(self, view: View, metres: np.ndarray) -> np.ndarray:
         """[distance, (x, y, direction)] in the map frame: where the robot goes next."""
@@ -81,12 +84,18 @@ class Observer:
         else:
             self.lookout.use_map(static)
 
+    def on_covariance(self, covariance: Sequence[float]) -> None:
+        """The localiser's own, as the 36 entries of a ROS pose. It holds until the next one."""
+        x, y, yaw = (covariance[i] for i in (0, 7, 35))
+        most = self.settings.max_pose_error**2
+        self._trust.pose_is_uncertain = not (x <= most and y <= most and yaw <= MAX_YAW_ERROR**2)
+
     def on_plan(self, points: np.ndarray, fault: Fault | None = None) -> None:
         """[point, (x, y)] in the map frame. It holds until the next one; with no points, there is no plan."""
         self.course.on_plan(points, fault)
 
     def on_command(self, motion: Motion) -> None:
-        self.motion = motion if math.isfinite(sum(motion)) else Motion()
+        self.motion = motion if math.isfinite(sum(motion)) else AT_REST
 
     def on_speed(self, level: int) -> None:
         """The level that the robot is driven at now."""
@@ -138,8 +147,27 @@ class Observer:
             self._waiting.popleft()
             pose = self._pose_at(stamp)
             if pose and math.isfinite(sum(pose) + sum(mount.pose)):
-                self.view = self.lookout.see(beams, pose, mount, stamp)
-                self.course.on_view(self.view, self.lookout.walls)
+                self._use_scan(beams, pose, mount, stamp)
+
+    def _use_scan(self, beams: Beams, pose: Pose, mount: Mount, stamp: float) -> None:
+        velocity = self._velocity(stamp + beams.duration, abs(beams.duration)) if beams.duration else AT_REST
+        halfway = pose.then(Pose(*(part * beams.duration / 2 for part in velocity)))
+        self.view = view = self.lookout.see(beams, halfway, mount, stamp, velocity)
+        self._trust.check(view, driven=self._level > 0, direction=self.motion.direction)
+        if self._trust.fault:
+            self.course.on_fault()
+        else:
+            self.course.on_view(view, self.lookout.walls)
+
+    def _velocity(self, until: float, seconds: float) -> Motion:
+        """Over those seconds; or over the last ones, if the poses do not yet go so far."""
+        until, seconds = min(until, self._poses[-1][0]), max(seconds, 0.1)
+        before, after = self._pose_at(until - seconds), self._pose_at(until)
+        if not (before and after and math.isfinite(sum(before) + sum(after))):
+            return AT_REST
+        turn = math.remainder(after.yaw - before.yaw, math.tau)
+        x, y, _ = Pose(0, 0, -before.yaw - turn / 2).then(Pose(after.x - before.x, after.y - before.y, 0))
+        return Motion(x / seconds, y / seconds, turn / seconds)
 
     def _pose_at(self, stamp: float) -> Pose | None:
         later = None

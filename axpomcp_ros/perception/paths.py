@@ -15,7 +15,7 @@ CREEP = 0.02  # m/s; a slower command says nothing about the way
 
 
 class Motion(NamedTuple):
-    """A velocity command, in the robot's frame."""
+    """A velocity, in the robot's frame."""
 
     forward: float = 0.0
     sideways: float = 0.0
@@ -28,6 +28,9 @@ class Motion(NamedTuple):
     @property
     def direction(self) -> float:
         return math.atan2(self.sideways, self.forward) if self.speed > CREEP else 0.0
+
+
+AT_REST = Motion()
 
 
 def along_arc(motion: Motion, metres: np.ndarray) -> np.ndarray:

@@ -14,7 +14,8 @@ class Sensing(Schema):
     body_radius: NonNegative = 0.0  # a return this close to the robot's centre is the robot
     max_offset: Positive = 0.5  # farther from the route than this, the robot has left it
     max_jump: Positive = 0.3  # a larger change of pose than driving explains is a localisation jump
-    scan_timeout: Positive = 0.4  # with no usable scan for this long, progress stops
+    max_pose_error: Positive = 1.0  # a localiser that declares a larger standard deviation is not believed
+    scan_timeout: Positive = 0.4  # with no scan for this long, progress stops
     assume_straight: bool = False  # take a model with no paths as a line along x, as the simulator does
     map_frame: str = "map"
     base_frame: str = "base_link"

@@ -40,6 +40,6 @@ def has_gap(ranges: np.ndarray, first: float, increment: float, low: float, high
     for i in range(int((high - low) / step) + 1):
         beam = int(((low + i * step - first) / increment + 0.5) % (math.tau / abs(increment)))
         dark = 0.0 if beam < len(ranges) and not math.isnan(ranges[beam]) else dark + step
-        if dark >= min(GAP, (high - low) / 2):
+        if dark >= GAP - step / 2:
             return True
     return False

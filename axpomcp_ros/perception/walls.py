@@ -54,8 +54,11 @@ class Walls:
             guess = np.minimum(np.maximum(guess, -_LIMITS), _LIMITS)
         return guess
 
-    def contradicted(self, laser: Pose, beams: Beams) -> tuple[int, int]:
-        """Of a sample of the beams that meet a wall of the map: how many pass through it, and how many end on one."""
+    def contradicted(self, laser: Pose, beams: Beams) -> tuple[np.ndarray, float, float]:
+        """Which beams pass through a wall; the share that have a return; and the share that end on a wall.
+
+        A sample of the beams stands for them all.
+        """
         fan = laser.x, laser.y, laser.yaw + beams.first, beams.increment, min(beams.reach, CHECKED_RANGE)
         return _rays(self._cells, self._frame, self._margin, beams.ranges, fan)
 
@@ -97,6 +100,11 @@ def _way_out(cells: np.ndarray, spiral: np.ndarray, row: float, column: float, u
         if that_side and not _is_wall(cells, math.floor(row) + spiral[i, 0], math.floor(column) + spiral[i, 1]):
             return i
     return -1
+
+
+@compiled
+def _is_at_a_face(cells: np.ndarray, spiral: np.ndarray, row: float, column: float, up: float, right: float) -> bool:
+    return _nearest_wall(cells, spiral, row, column) >= 0 and _way_out(cells, spiral, row, column, up, right) >= 0
 
 
 @compiled
@@ -144,22 +152,26 @@ def _springs(
 
 
 @compiled
-def _rays(cells: np.ndarray, frame: tuple, spiral: np.ndarray, ranges: np.ndarray, fan: tuple) -> tuple[int, int]:
+def _rays(
+    cells: np.ndarray, frame: tuple, spiral: np.ndarray, ranges: np.ndarray, fan: tuple
+) -> tuple[np.ndarray, float, float]:
     x, y, first, increment, reach = fan
-    through = ending = 0
+    returns = ending = 0.0
+    through, stride = np.zeros(len(ranges), np.bool_), max(1, len(ranges) // CHECKED_BEAMS)
     size = frame[4]
     row, column = _to_cells(frame, x, y)
-    for beam in range(0, len(ranges), max(1, len(ranges) // CHECKED_BEAMS)):
+    for beam in range(0, len(ranges), stride):
         if math.isnan(ranges[beam]):
             continue
         angle = first + increment * beam
         far_row, far_column = _to_cells(frame, x + math.cos(angle), y + math.sin(angle))
         up, right, depth = far_row - row, far_column - column, ranges[beam]
-        if depth < math.inf and _nearest_wall(cells, spiral, row + up * depth, column + right * depth) >= 0:
-            ending += 1
+        returns += stride / len(ranges) if depth < math.inf else 0
+        if depth < math.inf and _is_at_a_face(cells, spiral, row + up * depth, column + right * depth, -up, -right):
+            ending += stride / len(ranges)  # whatever it has passed: something that was mapped may have been moved
             continue
         for step in range(int((min(depth, reach) - THROUGH) / size)):
             if _is_wall(cells, math.floor(row + up * step * size), math.floor(column + right * step * size)):
-                through += 1
+                through[beam : beam + stride] = True
                 break
-    return through, ending
+    return through, returns, ending

@@ -11,6 +11,7 @@ from numba.core import event
 
 from axpomcp_ros.models.model import digest
 from axpomcp_ros.planning import kernel
+from axpomcp_ros.planning.caching import enable_caching
 from axpomcp_ros.planning.dynamics import Dynamics
 
 log = logging.getLogger(__name__)
@@ -37,10 +38,7 @@ def compiled(dynamics: Dynamics) -> Callable[..., float]:
     search.__qualname__ = f"search_{digest(sources, dynamics.step.__module__, dynamics.step.__name__)}"
     # A user's own functions may allocate, and may change without notice, so they are not cached.
     dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "arcp"}, _nrt=not own)(search)
-    try:
-        if own:
-            dispatcher.enable_caching()
-    except RuntimeError:
+    if own and not enable_caching(dispatcher):
         log.warning("No folder is writable, so every start compiles. Set NUMBA_CACHE_DIR to one that is.")
     event.register("numba:compile", _Announcer(dispatcher))
     return dispatcher

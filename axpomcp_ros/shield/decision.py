@@ -54,7 +54,7 @@ class Shield:
         if q is not None and (rated := [action for action in permitted if not np.isnan(q[action])]):
             return max(rated, key=q.__getitem__), objections[requested]
         fallback = self.rules.template.fallback if self.rules else None
-        return permitted[0] if fallback is None else fallback, objections[requested]
+        return fallback if fallback in permitted else permitted[0], objections[requested]
 
     def sentences(self) -> list[str]:
         sentences, model = self.rules.sentences() if self.rules else [], self.model

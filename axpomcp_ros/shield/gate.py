@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import UNKNOWN
-from axpomcp_ros.models.trip import SIGHTS, Progress
+from axpomcp_ros.models.trip import SIGHTS, UNSEEN, Progress
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.shield.evidence import Evidence
-from axpomcp_ros.shield.outlook import Outlook
+from axpomcp_ros.shield.outlook import BLOCKED, Outlook
 from axpomcp_ros.shield.permits import Permits
 from axpomcp_ros.shield.timing import Limits, Now
 
@@ -23,6 +23,7 @@ PERMITTED = ("permitted", "the requested speed is permitted")  # what a verdict 
 NO_HISTORY = Objection("no_history", "the observer has not sent a valid history up to this step")
 UNCALIBRATED = Objection("uncalibrated", "the model is not calibrated: run calibrate, or set accept_uncalibrated")
 STALE_COMMAND = Objection("stale_command", "the velocity command is too old, so the robot is stopped")
+TIME_JUMP = Objection("time_jump", "the clock has jumped back, so the robot is stopped")
 BAD_COMMAND = Objection("invalid_command", "the velocity command is not finite, so the robot is stopped")
 
 
@@ -77,9 +78,10 @@ class Gate:
         self._speed = 0.0  # of what was sent last
         self._rolling = 0.0  # what the robot may still be doing, since it takes time to brake
         self._stops_left = 0
-        self._odometer = 0.0  # metres let through
+        self._rewound = False  # whether a jump back in time has yet to stop the robot
+        self._odometer = 0.0  # metres let through, and rolled while braking
         self._marks: deque[tuple[float, float]] = deque(maxlen=256)  # ROS time and odometer, every 10 ms or more
-        self._at_progress = 0.0
+        self._at_progress = self._lag = 0.0
 
     @property
     def verdict(self) -> Verdict:
@@ -101,11 +103,9 @@ class Gate:
         self.advance(now)
         if self.permits.on_progress(progress, now):
             self._survey()
-            stamp = progress.stamp
-            # The robot has gone on since the stamp. Before the oldest mark, assume that it went at top speed.
-            oldest, metres = self._marks[0]
-            unknown = metres - (oldest - stamp) * self.model.mps[-1]
-            self._at_progress = next((metres for time, metres in reversed(self._marks) if time <= stamp), unknown)
+            # The robot has gone on since the stamp, and it follows its commands a reaction time late.
+            self._at_progress = self._odometer_at(progress.stamp)
+            self._lag = self._at_progress - self._odometer_at(progress.stamp - self.braking.reaction_time)
 
     def on_belief(self, run: int, step: int, model: str, features: list[float], stamp: float, now: Now) -> None:
         self.advance(now)
@@ -119,6 +119,8 @@ class Gate:
         """What to send for a command that has just come."""
         self._judge(now)
         born = now if stamp is None else Now(stamp, now.steady)
+        if self._rewound:
+            return self._stop(TIME_JUMP)
         if not math.isfinite(sum(command)):
             return self._stop(BAD_COMMAND)
         if not -self.limits.command_timeout <= now.ros - born.ros <= self.limits.command_timeout:
@@ -134,7 +136,7 @@ class Gate:
             self._stops_left = STOPS
         if self._stops_left:
             self._stops_left -= 1
-            return self._stop(STALE_COMMAND)
+            return self._stop(TIME_JUMP if self._rewound else self._stopped_because or STALE_COMMAND)
         if self._command and self._speed > self.cap and not self.shadow:
             return self._capped(self._command[0])
         return None
@@ -145,13 +147,20 @@ class Gate:
         if now.ros < before.ros:
             self.permits.forget()
             self._marks.clear()
-            self._stops_left = STOPS if self._command else self._stops_left
-        self._odometer += self._speed * now.since(before)
+            if self._command:
+                self._stops_left, self._rewound = STOPS, True
+        self._odometer += max(self._speed, self._rolling) * now.since(before)
         if not self._marks or now.ros - self._marks[-1][0] >= 0.01:
             self._marks.append((now.ros, self._odometer))
         risen = max(self.cap, self._rolling) + self.limits.acceleration * max(now.ros - before.ros, 0)
         self.cap = min(risen, self.model.mps[self._standing[1]])
         self._rolling = max(self._speed, self._rolling - self.braking.deceleration * now.since(before))
+
+    def _odometer_at(self, stamp: float) -> float:
+        """Before the oldest mark, it takes the robot to have gone at top speed."""
+        oldest, metres = self._marks[0]
+        unknown = metres - (oldest - stamp) * self.model.mps[-1]
+        return next((metres for time, metres in reversed(self._marks) if time <= stamp), unknown)
 
     def _survey(self) -> None:
         progress, evidence, self._history_lag = self.permits.progress, self._evidence, None
@@ -174,7 +183,7 @@ class Gate:
         if level and not (self._history_lag == 0 or (self._history_lag and self.permits.handing_over(now))):
             level, objection = 0, NO_HISTORY
         if level:
-            level, ahead = self._outlook.limit(level, self._odometer - self._at_progress)
+            level, ahead = self._outlook.limit(level, self._odometer - self._at_progress, self._lag)
             objection = ahead or objection
         if objection is None and level < len(self.model.mps) - 1:
             objection = self._why_no_faster(level)
@@ -184,7 +193,9 @@ class Gate:
     def _why_no_faster(self, level: int) -> Objection:
         """Nothing is overridden, so the cause stays the same."""
         progress, names = self.permits.progress, self.model.actions
-        ahead = self._outlook.limit(level + 1, self._odometer - self._at_progress)[1]
+        ahead = self._outlook.limit(level + 1, self._odometer - self._at_progress, self._lag)[1]
+        if ahead is BLOCKED[UNSEEN]:
+            return BLOCKED[UNSEEN]  # a fault is named, whoever noticed it first
         if ahead and self._history_lag is not None:
             why = ahead.reason
         elif progress and self.model.has_sights:
@@ -202,4 +213,5 @@ class Gate:
 
     def _stop(self, objection: Objection) -> Command:
         self._command, self._speed, self._stopped_because = None, 0.0, objection
+        self._rewound = False
         return ZERO

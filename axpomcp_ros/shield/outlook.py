@@ -30,7 +30,7 @@ class Barrier(NamedTuple):
 
 class Outlook:
     def __init__(self, model: SpeedModel, limits: Limits, braking: Braking) -> None:
-        self.model, self.limits = model, limits
+        self.model, self.limits, self._reaction_time = model, limits, braking.reaction_time
         # The metres in which each level can be brought down to the slowest.
         self._margins = [braking.distance(mps, model.mps[0]) for mps in model.mps]
         # No step further on can matter before this progress has expired.
@@ -41,11 +41,10 @@ class Outlook:
         """Finds the steps ahead that do not permit top speed."""
         model, trip, top = self.model, progress.trip, len(self.model.mps) - 1
         self._barriers = []
-        if not model.has_sights:
-            # Its risks take no account of what is in sight, so anything in the top speed's field means the slowest.
-            for step, (start, sight) in enumerate(zip(trip.starts, trip.sights, strict=True)):
-                if sight in BLOCKED:
-                    self._barriers.append(Barrier(start, 0, BLOCKED[sight], 1 if step < top else math.inf))
+        for step, (start, sight) in enumerate(zip(trip.starts, trip.sights, strict=True)):
+            # A route's risks take no account of sights, so anything in the top speed's field means the slowest.
+            if sight == UNSEEN or (sight == OBSTACLE and not model.has_sights):
+                self._barriers.append(Barrier(start, 0, BLOCKED[sight], 1 if step < top else math.inf))
         for step, (metres, features, next_segment) in enumerate(model.ahead(belief, progress, first_step)):
             if metres > self._horizon and not model.has_sights:
                 break
@@ -60,12 +59,17 @@ class Outlook:
         if trip.ends:
             self._barriers.append(Barrier(trip.ends[-1], 0, SHORT_SIGHT))
 
-    def limit(self, level: int, driven: float) -> tuple[int, Objection | None]:
-        """The highest level up to `level` that every step within its braking distance permits, `driven` metres on."""
+    def limit(self, level: int, driven: float, lag: float) -> tuple[int, Objection | None]:
+        """The highest level up to `level` that every step within its braking distance permits.
+
+        It has been let `driven` metres on since the progress, when it had `lag` metres of its commands yet to drive.
+        """
         objection = None
         for barrier in self._barriers:
-            while level > barrier.level and (
-                level >= barrier.commits or driven + self._margins[level] >= barrier.metres
-            ):
+            while level > barrier.level and self._reaches(level, barrier, driven, lag):
                 level, objection = level - 1, barrier.objection
         return level, objection
+
+    def _reaches(self, level: int, barrier: Barrier, driven: float, lag: float) -> bool:
+        extra = max(lag - self.model.mps[level] * self._reaction_time, 0)  # the margin has the lag at its own speed
+        return level >= barrier.commits or driven + extra + self._margins[level] >= barrier.metres

@@ -25,6 +25,7 @@ NO_PERMIT = Objection("no_permit", "the planner has not sent a belief and an act
 EXPIRED = Objection("expired", "the permit is too old: the planner has stopped or hangs")
 FUTURE = Objection("future_stamp", "a stamp is from the future: the clocks disagree")
 WRONG_MODEL = Objection("wrong_model", "the planner has another model")
+OTHER_OBSERVER = Objection("wrong_model", "the observer has another model")
 BAD_BELIEF = Objection("invalid_belief", "the belief is not a distribution for this step")
 BAD_ACTION = Objection("invalid_action", "the action is not one of the model's speeds")
 
@@ -52,6 +53,8 @@ class _Pair:
 
 def progress_fault(model: SpeedModel, progress: Progress) -> Objection | None:
     trip = progress.trip
+    if progress.model not in ("", model.fingerprint):
+        return OTHER_OBSERVER
     if progress.fault:
         return Objection(*progress.fault)
     if progress.step < 0:

@@ -1,8 +1,10 @@
 """The trace format: run, step, p0..pn, action, observation, and then any other columns."""
 
 import csv
+import errno
+import io
 import os
-from typing import IO
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from axpomcp_ros.traces.decisions import Decisions, features_of
 class TraceWriter:
     """A `shielded` trace also holds the planner's own choice, as `requested`."""
 
-    def __init__(self, file: IO[str], model: Model, *, shielded: bool, header: bool = True) -> None:
+    def __init__(self, file: io.TextIOBase, model: Model, *, shielded: bool, header: bool = True) -> None:
         self._writer, self._model, self._shielded = csv.writer(file, lineterminator="\n"), model, shielded
         if header:
             self._writer.writerow(columns(model, shielded=shielded))
@@ -29,22 +31,45 @@ class TraceWriter:
         self._writer.writerow(row + values[len(model.states) :] + [as_text(model.actions[requested])] * self._shielded)
 
 
-def append_to(path: PathLike, model: Model) -> TraceWriter:
+class _Appender(io.TextIOBase):
+    """Adds whole rows to a file, or none. After a fault of the disk it says so once, and writes no more."""
+
+    def __init__(self, path: PathLike, on_fault: Callable[[str], None]) -> None:
+        self._path, self._on_fault, self._stopped = path, on_fault, False
+
+    def write(self, row: str) -> int:
+        if not self._stopped:
+            try:
+                with open(self._path, "ab", buffering=0) as file:
+                    size, content = file.tell(), row.encode()
+                    if file.write(content) < len(content):
+                        file.truncate(size)
+                        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            except OSError as error:
+                self.stop(error)
+        return len(row)
+
+    def stop(self, error: OSError) -> None:
+        self._stopped = True
+        self._on_fault(f"{self._path}: cannot be written: {error.strerror}. The trace stops here.")
+
+
+def append_to(path: PathLike, model: Model, on_fault: Callable[[str], None]) -> TraceWriter:
     """Adds to a shielded trace, so that a restart loses nothing. Each row goes to the file as it is written."""
+    appender, heading, ending = _Appender(path, on_fault), b"", b""
     try:
-        file = open(path, "a+", buffering=1, encoding="utf-8", errors="replace", newline="")  # noqa: SIM115
-        empty = not file.tell()
-        file.seek(0)
-        header = next(csv.reader([file.readline(1 << 16)]), [])
-    except (OSError, csv.Error) as error:
-        raise InputError(f"{path}: cannot be written: {getattr(error, 'strerror', error)}") from None
-    if not empty and header != columns(model, shielded=True):
+        with open(path, "ab+") as file:
+            file.seek(max(file.tell() - 1, 0))
+            ending = file.read(1)
+            file.seek(0)
+            heading = file.readline(1 << 16)
+    except OSError as error:
+        appender.stop(error)
+    if heading and heading.decode(errors="replace").strip() != ",".join(columns(model, shielded=True)):
         raise InputError(f"{path}: exists, and is not a trace of {model.name} to add to")
-    with open(path, "rb") as raw:
-        raw.seek(0 if empty else -1, os.SEEK_END)
-        file.seek(0, os.SEEK_END)
-        file.write("" if raw.read() in (b"", b"\n") else "\n")
-    return TraceWriter(file, model, shielded=True, header=empty)
+    if ending not in (b"", b"\n"):
+        appender.write("\n")
+    return TraceWriter(appender, model, shielded=True, header=not heading)
 
 
 def columns(model: Model, *, shielded: bool) -> list[str]:

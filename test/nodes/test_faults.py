@@ -22,15 +22,18 @@ from axpomcp_ros.site.geometry import seconds
 from axpomcp_ros.site.route import Route
 from axpomcp_ros.traces import load_traces
 
-# The listener and the shield get each message at slightly different times.
-LAG = 0.4
+TICK = 0.05  # seconds; the shield checks its timeouts this often
+
+
+def sent(info):
+    return info["source_timestamp"] / 1e9
 
 
 class Motor:
     """The test is the world: it drives a simulated robot by the shield's output, and feeds the observer."""
 
     def __init__(self, graph, model):
-        self.graph, self.promise, self.limits, self.commands = graph, Promise(model), [], []
+        self.graph, self.model, self.events, self.commands = graph, model, [], []
         self.robot = RouteRobot(model, Route(model), np.random.default_rng(0))
         self.laser = Laser(graph.node, None)
         rng, nothing = np.random.default_rng(0), np.zeros((0, 3))
@@ -48,28 +51,23 @@ class Motor:
         self.speed, self.sensing, self.known = 0.0, False, set()
 
     def recorder(self, topic, fields):
-        def record(message):
-            self.note()
-            self.promise.receive(topic, seconds(message.stamp), **{name: getattr(message, name) for name in fields})
-            self.note()
+        """Events are timed by their senders, so that the listener's own delays do not count."""
+
+        def record(message, info):
+            content = {name: getattr(message, name) for name in fields}
+            self.events.append((sent(info), lambda promise: promise.receive(topic, seconds(message.stamp), **content)))
 
         return record
 
-    def on_history(self, message):
-        self.promise.receive_history(message.run, message.observations)
+    def on_history(self, message, info):
+        self.events.append((sent(info), lambda promise: promise.receive_history(message.run, message.observations)))
 
-    def note(self):
-        self.promise.at(time.time(), time.monotonic())
-        self.limits.append((time.monotonic(), self.promise.limit()))
-
-    def on_command(self, message):
-        self.note()
-        self.speed = math.hypot(message.linear.x, message.linear.y)
-        self.promise.send(self.speed)
-        self.commands.append((time.monotonic(), self.speed))
+    def on_command(self, message, info):
+        self.speed = speed = math.hypot(message.linear.x, message.linear.y)
+        self.events.append((sent(info), lambda promise: promise.send(speed)))
+        self.commands.append((sent(info), speed))
 
     def tick(self):
-        self.note()
         self.robot.move((self.speed, 0, 0, 0, 0, 0), 0.05)
         if self.sensing:
             self.laser.publish(time.time())
@@ -95,8 +93,19 @@ class Motor:
         self.graph.wait(lambda: len(self.commands) > count and self.speed == pytest.approx(speed), f"{speed} m/s")
 
     def breaches(self):
-        times, limits = np.transpose(self.limits)
-        return [(at, speed) for at, speed in self.commands if speed > limits[np.abs(times - at) <= LAG].max() + 1e-9]
+        """The commands that were faster than anything within the TICK before them could justify."""
+        promise, limits = Promise(self.model), []
+        moments = [(at - TICK, lambda _: None) for at, _ in self.commands]
+        for at, happen in sorted(self.events + moments, key=lambda event: event[0]):
+            promise.at(at, at)
+            happen(promise)
+            limits.append((at, promise.limit()))
+        times, limits = np.transpose(limits)
+        return [
+            (at, speed)
+            for at, speed in self.commands
+            if speed > limits[(at - TICK <= times) & (times <= at)].max() + 1e-9
+        ]
 
 
 def test_the_promise_holds_while_each_node_dies_hangs_and_restarts(graph):
@@ -125,7 +134,7 @@ def test_the_promise_holds_while_each_node_dies_hangs_and_restarts(graph):
                 nodes[name] = graph.start(name, "robot", model=path, **parameters[name])
                 motor.meet(*topics[name])
             motor.reaches(0.26)
-    graph.spin(LAG)
+    graph.spin(0.5)
 
     assert motor.breaches() == []
     print(f"{len(motor.commands)} commands checked")
@@ -135,5 +144,5 @@ def test_the_promise_holds_while_each_node_dies_hangs_and_restarts(graph):
     # The check can fail: it objects to a command that is fast while the planner is dead.
     nodes["planner"].kill()
     graph.spin(2)
-    motor.on_command(fill_twist(Twist(), (0.26, 0.0, 0.0, 0.0, 0.0, 0.0)))
+    motor.on_command(fill_twist(Twist(), (0.26, 0.0, 0.0, 0.0, 0.0, 0.0)), {"source_timestamp": time.time_ns()})
     assert len(motor.breaches()) == 1

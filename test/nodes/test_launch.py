@@ -7,10 +7,10 @@ import signal
 import sys
 
 import pytest
-from axpomcp_ros.msg import RunSummary
-from axpomcp_ros.srv import SynthesizeRules
+from axpomcp_ros.msg import RunSummary, Verdict
+from axpomcp_ros.srv import LoadRules, SynthesizeRules
 from geometry_msgs.msg import Twist
-from samples import segments, write_variant
+from samples import known_floor, segments, write_variant
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ros2launch"), reason="launch_ros is not installed")
 
@@ -46,19 +46,59 @@ def test_synthesis_writes_rules(graph, launch):
     assert graph.call(SynthesizeRules, "synthesize_rules").path == str(graph.folder / "rules.yaml")
 
 
-def test_robot_respawns_a_killed_shield(graph, launch):
-    heard = graph.listen(Twist, "cmd_vel_shielded")
-    process = launch("robot", model="velocity", rules="none", observer="false", enable_stamped_cmd_vel="false")
-    graph.wait(lambda: heard, "the shield's first stop")
-    os.kill(
-        int(re.search(r"\[shield-\d\]: process started with pid \[(\d+)", graph.output(process))[1]), signal.SIGKILL
-    )
+def pid_of_shield(graph, process):
+    return int(re.findall(r"\[shield-\d\]: process started with pid \[(\d+)", graph.output(process))[-1])
+
+
+def robot(graph, launch, **arguments):
+    plain = {"model": "velocity", "rules": "none", "observer": "false", "enable_stamped_cmd_vel": "false"}
+    verdicts, process = graph.listen(Verdict, "verdict"), launch("robot", **plain | arguments)
+    graph.wait(lambda: verdicts, "the shield")
+    return process, verdicts
+
+
+def test_robot_respawns_a_killed_shield_with_the_rules_that_were_in_force(graph, launch):
+    heard, (process, _) = graph.listen(Twist, "cmd_vel_shielded"), robot(graph, launch)
+    (graph.folder / "strict.yaml").write_text("rules: {fast: length > 5}")
+    assert graph.call(LoadRules, "load_rules", path=str(graph.folder / "strict.yaml")).success
+    os.kill(pid_of_shield(graph, process), signal.SIGKILL)
     heard.clear()
-    graph.wait(lambda: heard, "the new shield's stop")
+    graph.wait(lambda: heard and "only if the length is above 5" in graph.output(process), "the new shield")
     assert heard[0] == Twist()
+
+
+def test_a_shield_that_cannot_restart_stops_the_robot_and_fails_the_launch(graph, launch):
+    (rules := graph.folder / "rules.yaml").write_text("rules: {fast: length > 5}")
+    heard, (process, _) = graph.listen(Twist, "cmd_vel_shielded"), robot(graph, launch, rules=rules)
+    graph.meet("watchdog")
+    rules.write_text("rules: {")
+    os.kill(pid_of_shield(graph, process), signal.SIGKILL)
+    graph.spin(0.1)
+    heard.clear()
+    graph.wait(lambda: process.poll() is not None, "the launch to end")
+    assert (process.returncode, heard[-1], graph.output(process).count("not valid YAML")) == (1, Twist(), 1)
+
+
+@pytest.mark.parametrize("keys", [("/**", "/**/shield"), ("/**/shield", "/**")])
+def test_a_launch_argument_always_wins(graph, launch, keys):
+    values = {"/**": "{use_sim_time: true}", "/**/shield": "{shadow: true}"}
+    (path := graph.folder / "params.yaml").write_text(
+        "".join(f"{key}:\n  ros__parameters: {values[key]}\n" for key in keys)
+    )
+    _, verdicts = robot(graph, launch, params_file=path, shadow="false", namespace=graph.namespace)
+    assert not verdicts[-1].shadow
+    assert verdicts[-1].stamp.sec > 10**9
 
 
 def test_a_bad_rule_file_ends_the_launch(graph, launch):
     process = launch("robot", model="velocity", rules="missing.yaml", observer="false")
-    process.wait(60)
+    assert process.wait(60) == 1
     assert graph.output(process).count("missing.yaml: cannot be read") == 1
+
+
+def test_simulation_on_a_site_starts_the_observer_by_itself(graph, launch):
+    known_floor(graph.folder).file.save(model := graph.folder / "site.yaml")
+    summaries = graph.listen(RunSummary, "run_summary")
+    process = launch("simulation", model=model, rules="none", people=1, trips=2, real_time_factor=50)
+    graph.wait(lambda: summaries and process.poll() == 0, "the launch to end")
+    assert summaries[0].metres / summaries[0].seconds > 0.4
