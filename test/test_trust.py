@@ -116,6 +116,19 @@ def test_a_frozen_pose_is_caught_in_a_corridor_where_every_scan_looks_the_same()
     assert (speeds[30], max(speeds[45:]), driver.verdict.cause) == (FAST, pytest.approx(SLOW), "pose_frozen")
 
 
+@pytest.mark.parametrize(("noise", "speed"), [(0, FAST), (0.005, SLOW)])
+def test_the_same_scan_all_along_a_plain_corridor_is_healthy_only_if_it_has_no_noise(noise, speed):
+    driver, angles = Driver(site([(0, 0), (30, 0)], speeds=SPEEDS)), np.radians(np.arange(360) - 179.5)
+    scan = Scan(
+        1.2 / np.abs(np.sin(angles)) + np.random.default_rng(0).normal(0, noise, 360), angles[0], math.tau / 360
+    )
+    for tick in range(40):
+        driver.on_pose((0.1 * tick, 0, 0), tick / 10)
+        driver.on_scan(scan, tick / 10)
+        sent = driver.limit((FAST, 0), tick / 10)[0]
+    assert sent == pytest.approx(speed)
+
+
 @pytest.mark.parametrize("command", [(0, 0), (FAST, 0)], ids=["at rest", "held by something else"])
 def test_standing_is_healthy_even_with_a_laser_that_has_no_noise(tmp_path, command):
     scene = Scene(tmp_path)

@@ -24,7 +24,7 @@ STILL_WRONG = 0.01, 0.88  # so that the fault does not flicker
 OUTVOTED = 0.5  # failed beams for each one that ends on a wall, beyond which the laser is at fault
 
 REPEATING = 0.5  # seconds; some drivers send each scan twice
-FEWEST_RETURNS = 10
+BEND = 0.001  # metres
 MOVED, TURNED = 0.15, 0.1  # metres and radians that no scan of a real place stays the same through
 
 STUCK = 0.9  # seconds of driving above the slowest speed, with no change of pose
@@ -66,7 +66,7 @@ class Trust:
             first = self._first_copy = view
         if abs(view.stamp - first.stamp) < REPEATING or not _differ(first.reported, view.reported, MOVED, TURNED):
             return None
-        return LASER_FROZEN if np.count_nonzero(_measured(view.beams)) >= FEWEST_RETURNS else None
+        return LASER_FROZEN if _has_features(view.beams) else None
 
     def _stuck(self, view: View, driven: float, direction: float) -> Fault | None:
         first = self._first_here
@@ -97,6 +97,12 @@ def _differ(one: Pose, other: Pose, metres: float, radians: float) -> bool:
 
 def _measured(beams: Beams) -> np.ndarray:
     return np.isfinite(beams.ranges) & ~beams.too_close
+
+
+def _has_features(beams: Beams) -> bool:
+    """A corner, an edge or mere noise. Without any, as in a simulated corridor, a healthy scan may stay the same."""
+    ranges = np.where(_measured(beams), beams.ranges, np.nan)
+    return bool((np.diff(ranges, 2) < -BEND).any())  # along a flat wall, ranges only ever bend the other way
 
 
 def _shows_standing(before: Beams, now: Beams, bearing: float) -> bool:
