@@ -239,6 +239,12 @@ def test_distance_since_the_progresss_stamp_counts_although_it_comes_late(robot)
     assert robot.gate.tick(robot.now)[0] == pytest.approx(MEDIUM)
 
 
+def test_a_long_wait_between_calls_is_not_taken_for_lag(robot):
+    robot.time += 3
+    robot.trip = Trip((0.1, 0.2, 0.3), (FREE,) * 3)
+    assert robot.drive(0.05) == [FAST]
+
+
 def test_progress_from_an_observer_with_another_model_is_refused(robot):
     robot.gate.on_progress(Progress(robot.time + 0.01, 1, 0, 0.9, model="another"), robot.now)
     assert (robot.gate.tick(robot.now)[0], robot.cause) == (pytest.approx(SLOW), "wrong_model")

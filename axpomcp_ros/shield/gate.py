@@ -105,7 +105,8 @@ class Gate:
             self._survey()
             # The robot has gone on since the stamp, and it follows its commands a reaction time late.
             self._at_progress = self._odometer_at(progress.stamp)
-            self._lag = self._at_progress - self._odometer_at(progress.stamp - self.braking.reaction_time)
+            late = self.braking.reaction_time
+            self._lag = min(self._at_progress - self._odometer_at(progress.stamp - late), self.model.mps[-1] * late)
 
     def on_belief(self, run: int, step: int, model: str, features: list[float], stamp: float, now: Now) -> None:
         self.advance(now)
