@@ -38,7 +38,7 @@ def actions(arguments):
         node("markers", arguments, ["model"], **clock),
         node("planner", arguments, ["model", "trace"], **clock),
         node("watchdog", arguments, ["enable_stamped_cmd_vel"], remappings=chain, **clock),
-        node("shield", arguments, shield, remappings=chain, **clock),
+        node("shield", arguments, shield, remappings=chain, respawned=True, **clock),
     ]
 
 

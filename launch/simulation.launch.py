@@ -28,7 +28,7 @@ def actions(arguments):
     return [
         *(SetEnvironmentVariable(name, value) for name, value in LOOPBACK_ONLY.items()),
         node("planner", arguments, ["model", "trace"]),
-        node("shield", arguments, ["model", "rules"]),
+        node("shield", arguments, ["model", "rules"], respawned=True),
         node("markers", arguments, ["model"]),
         node("simulator", arguments, world, ends_launch=True),
         *([node("observer", arguments, ["model"])] if observed else []),

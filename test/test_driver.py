@@ -258,7 +258,10 @@ def test_rules_hold_on_the_whole_site_and_the_verdict_says_why(tmp_path):
     assert (scene.cause, "the sight is free is at least 1" in scene.driver.verdict.reason) == ("rule", True)
     scene = Scene(tmp_path, people=[(3.8, 5.5, 0, 0)])
     scene.stay(1)
-    assert "the planner asks for slow: the sight is obstacle" in scene.driver.verdict.reason
+    assert (
+        "the planner asks for slow: the sight is obstacle, and the near-miss risk at medium is 1"
+        in scene.driver.verdict.reason
+    )
 
 
 def test_a_misspelt_parameter_is_refused(tmp_path):

@@ -165,8 +165,16 @@ def test_the_robot_does_not_outrun_what_the_observer_reported(robot):
 
 @pytest.mark.parametrize(
     "trip",
-    [Trip((1.0,), ()), Trip((1.0, 0.5), (0, 0)), Trip((math.nan,), (0,)), Trip((1.0,), (9,)), Trip(speed=3)],
-    ids=["uneven", "falling", "NaN", "unknown sight", "unknown speed"],
+    [
+        Trip((1.0,), ()),
+        Trip((1.0, 0.5), (0, 0)),
+        Trip((math.nan,), (0,)),
+        Trip((1.0,), (9,)),
+        Trip(speed=3),
+        Trip((math.inf,), (0,)),
+        Trip((1.0,) * 500, (0,) * 500),
+    ],
+    ids=["uneven", "falling", "NaN", "unknown sight", "unknown speed", "endless", "too long"],
 )
 def test_a_trip_that_makes_no_sense_gives_the_slowest_speed(robot, trip):
     robot.trip = trip
@@ -237,6 +245,42 @@ def test_distance_since_the_progresss_stamp_counts_although_it_comes_late(robot)
     margin = 0.1 + FAST * 0.1 + (FAST**2 - SLOW**2) / 2
     robot.gate.on_progress(Progress(stamp, 1, 1, margin + 0.35 * FAST), robot.now)
     assert robot.gate.tick(robot.now)[0] == pytest.approx(MEDIUM)
+
+
+@pytest.mark.parametrize(
+    ("kind", "model", "content", "cause"),
+    [
+        ("belief", "0", [1, 0, 0, 1], "wrong_model"),
+        ("belief", "z", [1, 0, 0, 1], "wrong_model"),
+        ("belief", None, [0.5, 0, 0, 1], "invalid_belief"),
+        ("action", "0", 2, "wrong_model"),
+        ("action", None, 4, "invalid_action"),
+    ],
+)
+def test_half_a_permit_that_is_unsound_is_named(robot, kind, model, content, cause):
+    getattr(robot.gate, f"on_{kind}")(1, 0, model or robot.model.fingerprint, content, robot.time + 0.01, robot.now)
+    assert (robot.gate.tick(robot.now)[0], robot.cause) == (pytest.approx(SLOW), cause)
+    assert robot.gate.verdict.requested == -1
+
+
+def test_a_duplicate_is_harmless_but_two_messages_that_differ_under_one_stamp_are_a_conflict(robot):
+    robot.gate.on_action(1, 0, robot.model.fingerprint, 2, robot.time, robot.now)
+    assert (robot.gate.tick(robot.now), robot.cause) == (None, None)
+    robot.gate.on_action(1, 0, robot.model.fingerprint, 1, robot.time, robot.now)
+    assert (robot.gate.tick(robot.now)[0], robot.cause) == (pytest.approx(SLOW), "conflict")
+
+
+def test_a_first_message_from_the_future_does_not_shut_out_the_sound_ones():
+    robot = Robot()
+    robot.gate.on_action(1, 0, robot.model.fingerprint, 2, robot.time + 100, robot.now)
+    assert (robot.drive(0.05, planner=False), robot.cause) == ([SLOW], "future_stamp")
+    assert robot.drive(1)[-1] == FAST
+
+
+def test_a_runs_first_step_needs_no_history():
+    robot = Robot()
+    robot.gate.on_history = lambda *_: None
+    assert robot.drive(1)[-1] == FAST
 
 
 def test_a_long_wait_between_calls_is_not_taken_for_lag(robot):

@@ -8,13 +8,13 @@ from samples import write_map
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.braking import Braking
-from axpomcp_ros.perception import fields, shadows
+from axpomcp_ros.perception import fields, fixtures, shadows
 from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.lookout import Lookout
 from axpomcp_ros.perception.paths import Motion, PlanFollower, along_arc
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.perception.walls import Walls
-from axpomcp_ros.simulation.laser import cast
+from axpomcp_ros.simulation.laser import Scan, cast
 from axpomcp_ros.site.geometry import Mount
 from axpomcp_ros.site.line import Line, Pose
 from axpomcp_ros.site.occupancy import Map, load_map
@@ -96,6 +96,49 @@ def test_a_plan_that_crosses_itself_is_followed_in_order():
         robot = plan.pose_at(position)
         ahead = robot.place(follower.ahead(robot, Motion(), np.array([1.0]))[:, :2])
         assert ahead[0] == pytest.approx(plan.pose_at(position + 1)[:2], abs=1e-6)
+
+
+def test_a_robot_beside_its_plan_is_expected_to_come_back_to_it():
+    follower, robot = PlanFollower(0.5), Pose(1, 0.4, 0.2)
+    follower.replan(Line.through(np.array([(0, 0), (9, 0.0)])))
+    path = follower.ahead(robot, Motion(1), np.array([0, 0.75, 2]))
+    assert robot.place(path[:, :2]) == pytest.approx(np.array([(1, 0.4), (1.75, 0.2), (3, 0)]))
+    assert path[:, 2] + robot.yaw == pytest.approx([0.2, 0, 0])
+
+
+def test_near_misses_match_the_distance_to_the_stopping_line():
+    rng, swept = np.random.default_rng(0), fields.sweeps([(0.4, 0), (0.4, 0)], 0.39, Braking(0.1, 0))
+    for _ in range(300):
+        path, points = rng.uniform(-1, 1, (2, 3)) * (1, 1, 3), rng.uniform(-1.5, 1.5, (2, 2))
+        inside = []
+        for pose, point in zip(path, points, strict=True):
+            line = Pose(*pose).place(np.linspace((0, 0), (0.8, 0), 500))
+            inside.append(np.hypot(*(line - point).T).min() < 0.5 and (point - line[0]) @ (line[1] - line[0]) > 0)
+        assert fields.near_misses(points, np.array([(0, 1), (1, 2)]), swept, path, 0.5).tolist() == inside
+
+
+def test_a_scan_that_takes_time_is_placed_as_from_the_middle_of_the_way_driven():
+    """A wall at x = 3, seen from a robot that goes from x = 0 to 0.2 while the beams sweep across it."""
+    angles = np.radians(np.arange(-60, 61))
+    scan = Scan((3 - np.linspace(0, 0.2, 121)) / np.cos(angles), angles[0], math.radians(1), range_max=8)
+    beams = read_beams(scan)._replace(period=0.2 / 120)
+    view = Lookout(Sensing(), 0.5).see(beams, Pose(0.1, 0.0, 0.0), Mount(), 0, Motion(1.0))
+    assert view.points[:, 0] == pytest.approx(3)
+
+
+def test_a_fixture_is_not_mistaken_for_one_a_whole_turn_of_the_grid_away():
+    memory, beams = fixtures.Fixtures(), read_beams(Scan(np.full(4, 0.5), 0.0, 1.0))
+    away = fixtures.SIDE * fixtures.CELL
+
+    def fixed(x, y, stamp):
+        return memory.update(np.array([(x + 1.01, y + 0.01)]), Pose(x, y, 0.0), beams, stamp)[0]
+
+    assert [fixed(0.0, 0.0, 0.0), fixed(0.0, 0.0, 31.0), fixed(away, 0.0, 32.0), fixed(away, away, 63.0)] == [
+        0,
+        1,
+        0,
+        0,
+    ]
 
 
 def test_each_speeds_step_ends_where_the_robot_would_stop():

@@ -55,8 +55,8 @@ class Diagnostics:
         node, wanted, faults = self.node, self.commands.msg_type.__name__, []
         source, sink = self.commands.topic_name, self.output.topic_name
         watchdog = WATCHDOG, node.get_namespace()
-        ends = [(source, info) for info in node.get_publishers_info_by_topic(source)]
-        ends += [(sink, info) for info in node.get_subscriptions_info_by_topic(sink)]
+        ends = [(topic, info) for topic in (source, sink) for info in node.get_publishers_info_by_topic(topic)]
+        ends += [(topic, info) for topic in (source, sink) for info in node.get_subscriptions_info_by_topic(topic)]
         for topic, info in ends:
             if (found := info.topic_type.rpartition("/")[2]) != wanted:
                 faults.append(

@@ -1,5 +1,6 @@
 """Keeps the rules that `load_rules` put in force, for a shield that is restarted."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -32,6 +33,10 @@ class KeptRules:
         if not self._path.exists():
             return self._given
         return str(self._path) if self._path.read_bytes() != _NONE else NO_RULES
+
+    def drop(self) -> None:
+        with contextlib.suppress(OSError):
+            self._path.unlink()
 
     def keep(self, source: str) -> None:
         """A copy, since the file itself may change or go."""

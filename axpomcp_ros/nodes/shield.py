@@ -35,6 +35,7 @@ class Parameters(Limits):
     enable_stamped_cmd_vel: bool = messages.STAMPED_BY_DEFAULT
     shadow: bool = False
     accept_uncalibrated: bool = False
+    respawned: bool = False  # whether it is started again even after a signal to stop, as by a launch
 
     @model_validator(mode="after")
     def _explicit(self) -> "Parameters":
@@ -187,6 +188,11 @@ class ShieldNode(Adapter):
             )
         )
         self.diagnostics.update(verdict, self.gate.cap, now.steady)
+
+    def work(self) -> None:
+        super().work()
+        if not self.settings.respawned:
+            self.kept.drop()  # whoever stopped it on purpose expects the next one to read its own rules
 
     def finish(self) -> None:
         self.send(ZERO)

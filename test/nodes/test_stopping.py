@@ -105,6 +105,17 @@ def test_a_restarted_shield_keeps_what_load_rules_put_in_force(graph, loaded, sp
     graph.wait(lambda: all(process.poll() is not None for process in graph.processes), "its end")
 
 
+@pytest.mark.parametrize(("respawned", "speed"), [(False, 0.26), (True, 0.18)])
+def test_a_stop_on_purpose_ends_the_loaded_rules_unless_a_launch_is_going_to_respawn_it(graph, respawned, speed):
+    (graph.folder / "strict.yaml").write_text("rules: {fast: length > 5}")
+    rig = Rig(graph, respawned=respawned)
+    assert graph.call(LoadRules, "load_rules", path=str(graph.folder / "strict.yaml")).success
+    graph.stop(rig.shield)
+    process = graph.spawn(rig.shield.args)
+    rig.drive_until(speed)
+    assert ("Restarted with" in graph.output(process)) == respawned
+
+
 def test_a_launch_argument_wins_over_any_order_of_keys_in_a_parameter_file(graph):
     (path := graph.folder / "params.yaml").write_text(
         "/**:\n  ros__parameters: {shadow: true}\n/**/shield:\n  ros__parameters: {shadow: true}\n"
