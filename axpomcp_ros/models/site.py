@@ -17,6 +17,7 @@ from axpomcp_ros.models.trip import FREE, SIGHTS, UNSEEN, Progress
 
 LOOKS = ("quiet", "busy")
 MOST_LOOKS = 255  # at one segment, in a report
+REMEMBERED = 1024  # beliefs, since each scan asks for much the same ones
 SAMPLED_SEGMENTS, SAMPLED_STEPS = 16, 2  # of the sample trip, and in each of its segments
 
 
@@ -69,6 +70,7 @@ class Site(SpeedModel):
         self.priors = {
             segment_at(*row[:2]): prior for row, prior in zip(file.segments, _shares(rows[:, 2:]), strict=True)
         }
+        self._chances: dict[tuple[int, int, int], np.ndarray] = {}
         self._sight_shares = _shares(np.array(_by_sight(file.sights)))
 
     @cached_property
@@ -79,7 +81,11 @@ class Site(SpeedModel):
 
     def chances(self, segment: int, quiet: int = 0, busy: int = 0) -> np.ndarray:
         """[difficulty], after so many recent looks at the segment."""
-        return self._after(self.priors.get(segment, self.prior), quiet, busy)
+        if (segment, quiet, busy) not in self._chances:
+            if len(self._chances) >= REMEMBERED:
+                self._chances.clear()
+            self._chances[segment, quiet, busy] = self._after(self.priors.get(segment, self.prior), quiet, busy)
+        return self._chances[segment, quiet, busy]
 
     def features_of(self, chances: np.ndarray, sight: int) -> np.ndarray:
         features = np.zeros(len(self.states) + 1)

@@ -12,6 +12,7 @@ from axpomcp_ros.site.occupancy import Map
 
 PULL = 0.35  # metres over which a wall draws a return towards it
 SPACING = 0.2  # between the returns that are matched, so that something close by does not outvote the walls
+SETTLED = 0.02  # metres or radians; after a smaller step, another is not worth taking
 FEWEST_MATCHES = 12
 MAX_SHIFT, MAX_TURN = 0.4, 0.15  # metres and radians; a larger error is the localiser's to mend
 MAX_CELLS = 200  # that are searched to either side of a return
@@ -50,8 +51,10 @@ class Walls:
             stiffness, force, matches = _springs(self._cells, self._frame, self._pull, pose.place(points), *pose[:2])
             if matches < FEWEST_MATCHES:
                 return 0.9 * guess
-            guess = guess + np.linalg.solve(stiffness + _DAMPING, force - _FADING * guess)
-            guess = np.minimum(np.maximum(guess, -_LIMITS), _LIMITS)
+            step = np.linalg.solve(stiffness + _DAMPING, force - _FADING * guess)
+            guess = np.minimum(np.maximum(guess + step, -_LIMITS), _LIMITS)
+            if step @ step < SETTLED**2:
+                break
         return guess
 
     def contradicted(self, laser: Pose, beams: Beams) -> tuple[np.ndarray, float, float]:
