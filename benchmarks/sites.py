@@ -132,6 +132,14 @@ def near_misses():
         yield name, f"{speed / unlimited[0]:.0%} of that speed, {rate:.2f} in a km ({count} in all); {beside}"
 
 
+def tight_bound():
+    """What is hidden counts for more, the fewer near misses are allowed."""
+    cases = {"the whole chain": None, "without the segment's belief": "the segment's belief"}
+    found = Parallel(2)(delayed(judged)(part, max_risk=0.004) for part in cases.values())
+    for name, (speed, rate, count) in zip(cases, found, strict=True):
+        yield f"With `max_risk` 0.004, {name}", f"{speed:.2f} m/s, {rate:.2f} in a km ({count} in all)"
+
+
 def empty():
     nobody = {"crowd": {"people": 0, "seed": 1}, "seconds": HOUR}
     (top, _), (speed, *_) = Parallel(2)([delayed(zoned)(None, **nobody), delayed(judged)(**nobody)])
@@ -214,4 +222,4 @@ def intel_lab():
     yield "The same log through `Driver`", f"{shares} of the scans; the map was doubted in {wrong}"
 
 
-BENCHMARKS = [near_misses, empty, cpu, commands, intel_lab]
+BENCHMARKS = [near_misses, tight_bound, empty, cpu, commands, intel_lab]

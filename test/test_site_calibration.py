@@ -99,6 +99,18 @@ def test_each_collision_that_the_laser_did_not_see_adds_one_near_miss(tmp_path):
     assert (Site(marked.file).risks[1:, FREE] > 3 * Site(without.file).risks[1:, FREE]).all()
 
 
+def test_a_laser_too_narrow_for_the_stopping_field_is_pointed_out(tmp_path):
+    def narrowed(event):
+        if not isinstance(event, Scanned):
+            return event
+        return event._replace(
+            beams=event.beams._replace(ranges=np.where(abs(np.arange(360) - 180) < 45, event.beams.ranges, np.nan))
+        )
+
+    model = floor(tmp_path)
+    assert "out of the laser's view" in result(model, map(narrowed, passes(map_of(model)))).notes[0]
+
+
 def test_too_little_driving_is_refused(tmp_path):
     model = floor(tmp_path)
     with pytest.raises(InputError, match="too little driving: 10 m"):

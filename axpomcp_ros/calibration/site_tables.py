@@ -10,7 +10,7 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import validate
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.site_file import SiteFile, centre_of
-from axpomcp_ros.models.trip import BLIND, FAR, FREE, OBSTACLE, SHADED, SIGHTS
+from axpomcp_ros.models.trip import BLIND, FAR, FREE, OBSTACLE, SHADED, SIGHTS, UNSEEN
 from axpomcp_ros.perception.fields import TICK
 
 FEWEST_METRES = 20.0
@@ -56,7 +56,7 @@ def calibrate(tally: SiteTally) -> SiteCalibration:
         speed["risk"] = dict(zip(SIGHTS, map(_rounded, table), strict=True))
     shares = (metres[-1] + 1) / (metres[-1] + 1).sum()
     content.update(calibrated=True, sights=dict(zip(SIGHTS, _rounded(shares), strict=True)))
-    return SiteCalibration(validate(SiteFile, content), metres, near_misses, _notes(tally))
+    return SiteCalibration(validate(SiteFile, content), metres, near_misses, _notes(tally, metres))
 
 
 def _priors(tally: SiteTally) -> dict[int, np.ndarray]:
@@ -103,10 +103,13 @@ def _rounded(values: np.ndarray) -> list[float]:
     return [float(f"{value:.3g}") for value in values]
 
 
-def _notes(tally: SiteTally) -> list[str]:
-    if tally.sparse <= tally.scans / 2:
-        return []
-    return [
-        "Most scans are too far apart to follow anything that moves. So all that is unmapped counted as somebody "
-        "about, and the risks are little more than cautious assumptions. Record at 5 Hz or more."
-    ]
+def _notes(tally: SiteTally, metres: np.ndarray) -> list[str]:
+    notes = []
+    if tally.sparse > tally.scans / 2:
+        notes.append(
+            "Most scans are too far apart to follow anything that moves. So all that is unmapped counted as somebody "
+            "about, and the risks are little more than cautious assumptions. Record at 5 Hz or more."
+        )
+    if metres[:, UNSEEN].sum() > metres.sum() / 2:
+        notes.append("In most scans, part of the stopping field is out of the laser's view. The robot will stay slow.")
+    return notes
