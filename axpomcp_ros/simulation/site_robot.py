@@ -13,7 +13,7 @@ from axpomcp_ros.simulation import crowd, laser
 from axpomcp_ros.simulation.follower import moved, pursue
 from axpomcp_ros.simulation.ways import Ways
 from axpomcp_ros.site.floor import map_of
-from axpomcp_ros.site.line import Line, Pose
+from axpomcp_ros.site.line import Line
 
 RADIUS, BOX = 0.35, 0.3  # metres, of the robot and of a box
 STATIONS = 8  # if none are given
@@ -117,7 +117,7 @@ class SiteRobot:
         """Somebody whom no wall hides is within the clearance of the line that the robot needs to stop."""
         if self.speed <= self.site.mps[0] + 1e-9:
             return
-        along, across = Pose(0, 0, -self.pose.yaw).place(self.crowd.places - self.pose[:2]).T
+        along, across = self.pose.relative(self.crowd.places).T
         gaps = np.hypot((along - self.site.braking.distance(self.speed)).clip(0), across) - crowd.RADIUS
         for person in np.flatnonzero((along > 0) & (gaps < self.site.file.clearance)):
             sight_line = np.linspace(self.pose[:2], self.crowd.places[person], 100)

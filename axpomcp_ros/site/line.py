@@ -23,6 +23,10 @@ class Pose(NamedTuple):
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         return points @ np.array([[cos, sin], [-sin, cos]]) + (self.x, self.y)
 
+    def relative(self, points: np.ndarray) -> np.ndarray:
+        """The reverse of `place`."""
+        return Pose(0, 0, -self.yaw).place(np.subtract(points, (self.x, self.y)))
+
 
 class Projection(NamedTuple):
     """Points against straight pieces of a line, as [point, piece]."""

@@ -39,7 +39,7 @@ class Map(NamedTuple):
 
     def covers(self, points: np.ndarray, margin: float = 0.0) -> bool:
         """Whether all of [point, (x, y)] lie on the map, or within `margin` of it."""
-        own = Pose(0, 0, -self.origin.yaw).place(points - self.origin[:2])
+        own = self.origin.relative(points)
         return bool(((own >= -margin) & (own <= np.array(self.walls.shape[::-1]) * self.resolution + margin)).all())
 
     def centres(self, cells: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ from PIL import Image, ImageDraw
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.text import PathLike, replacing
 from axpomcp_ros.models.site_file import SEGMENT, centre_of
-from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
 
 SIDE = 1400  # pixels, roughly
@@ -38,7 +37,7 @@ def save_preview(static: Map, segments: Collection[int], path: PathLike) -> None
     picture, board = Image.new("RGB", walls.size, UNKNOWN), Image.new("RGB", walls.size, UNKNOWN)
     pen, square = ImageDraw.Draw(board), np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * SEGMENT / 2
     for x, y in map(centre_of, segments):
-        corners = Pose(0, 0, -static.origin.yaw).place(square + np.subtract((x, y), static.origin[:2]))
+        corners = static.origin.relative(np.add(square, (x, y)))
         pixels = corners * grow / (static.resolution * shrink)
         pen.polygon(pixels.ravel().tolist(), TILES[round((x + y) / SEGMENT) % 2])
     picture.paste(board, mask=mask(static.floor))
