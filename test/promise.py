@@ -63,8 +63,8 @@ class Promise:
         valid = len(features) == 4 and all(p >= 0 for p in features) and abs(sum(features[:3]) - 1) <= 1e-6
         return min(speed, permitted_level(features)) if valid and speed in (0, 1, 2) else 0
 
-    def limit(self):
-        """In m/s."""
+    def limit(self, speed):
+        """In m/s, for a robot that must be able to brake from `speed`."""
         progress = self.newest("progress", PROGRESS)
         if not progress or not 0 <= progress[0]["step"] < len(self.steps):
             return self.speeds[0]
@@ -72,22 +72,20 @@ class Promise:
         if math.isnan(remaining) or max(sights[:2], default=0) >= OBSTACLE:
             return self.speeds[0]
         ends = [time for time, _ in self.sent[1:]] + [self.ros]
-        driven = sum(
-            speed * max(0, end - max(time, stamp)) for (time, speed), end in zip(self.sent, ends, strict=False)
-        )
+        driven = sum(mps * max(0, end - max(time, stamp)) for (time, mps), end in zip(self.sent, ends, strict=False))
         handing_over = step > 0 and self.since_entering(run, step) <= HANDOVER
         level = self.level(run, step)
         if level is None and handing_over:
             level = self.level(run, step - 1)
         known = self.histories.get(run, [])
         evidence = [known[:count] for count in [step, *[step - 1] * handing_over] if count <= len(known)]
-        own = max((self.supported(seen, step, remaining - driven) for seen in evidence), default=0)
+        own = max((self.supported(seen, step, remaining - driven, speed) for seen in evidence), default=0)
         return self.speeds[min(level or 0, own)]
 
-    def supported(self, seen, step, remaining):
+    def supported(self, seen, step, remaining, driving):
         """The highest level that Bayes's rule permits in every step that the robot could not brake before."""
         for level in (2, 1):
-            speed, slowest = self.speeds[level], self.speeds[0]
+            speed, slowest = min(self.speeds[level], driving), self.speeds[0]
             reach = MARGIN + speed * REACTION + (speed**2 - slowest**2) / (2 * DECELERATION) - 1e-9
             ahead, start = [step], remaining
             while start <= reach and ahead[-1] < len(self.steps):

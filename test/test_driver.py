@@ -9,6 +9,7 @@ from samples import floor, known_floor, site
 from scene import FAST, MEDIUM, OPEN, SLOW, Scene
 
 from axpomcp_ros.api import Driver, InputError
+from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.simulation.drives import capped, shielded
 from axpomcp_ros.simulation.laser import cast
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
@@ -36,6 +37,32 @@ def test_the_robot_is_slow_before_anything_enters_its_stopping_field_and_fast_ag
     gaps = np.hypot(np.maximum(6 - x - stopping(speed), 0), aside) - 0.2
     assert gaps[(x < 5.9) & (speed > SLOW + 1e-6)].min() > 0.5
     assert speed[(x < 3.3) | (x > 8.5)].min() == FAST
+
+
+@pytest.mark.parametrize("aside", [0.0, 0.4, 0.8])
+def test_slowing_for_what_has_long_been_in_sight_is_ramped_at_the_deceleration(tmp_path, aside):
+    scene, pose = Scene(tmp_path, people=[(6, 5.5 + aside, 0, 0)]), Pose(1, 5.5, 0)
+    sent = scene.stay(3, pose)
+    while pose.x < 5.5:
+        sent.append(scene.tick(pose))
+        pose = pose._replace(x=pose.x + 0.1 * sent[-1])
+    assert (max(sent), sent[-1]) == (FAST, SLOW)
+    assert max(-np.diff(sent)) == pytest.approx(1.0 * 0.1, abs=1e-5)
+
+
+@pytest.mark.parametrize("news", ["somebody appears", "the laser fails", "stricter rules"])
+def test_what_was_not_foreseen_applies_at_once(tmp_path, news):
+    scene = Scene(tmp_path)
+    assert scene.stay(3)[-1] == FAST
+    if news == "stricter rules":
+        scene.driver.gate.replace_shield(Shield(scene.driver.model, None, max_risk=0))
+        assert scene.driver.limit((FAST, 0), scene.time + 0.01)[0] == pytest.approx(SLOW)
+        return
+    if news == "somebody appears":
+        scene.people = np.array([(3.9, 5.5, 0.0, 0.0)])
+    else:
+        scene.laser = lambda scan: scan._replace(ranges=scan.ranges * np.nan)
+    assert scene.tick(OPEN) == SLOW
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ class Robot:
 
     @property
     def cause(self):
-        return self.gate.verdict.objection and self.gate.verdict.objection.cause
+        return None if self.gate.verdict.cause == "permitted" else self.gate.verdict.cause
 
 
 @pytest.fixture
@@ -99,6 +99,39 @@ def test_distance_since_the_last_progress_counts_against_the_segments_end(robot)
     margin = 0.1 + FAST * 0.1 + (FAST**2 - SLOW**2) / 2
     assert speeds.count(FAST) == math.floor((0.2 - margin) / FAST / 0.05)
     assert (speeds[-1], robot.cause) == (SLOW, "segment_end")
+
+
+def test_the_approach_to_a_riskier_segment_is_a_ramp_that_ends_in_time():
+    robot = Robot(limits=Limits(deceleration=0.1))
+    robot.step, robot.remaining = 1, 1.0
+    speeds, rooms = robot.drive(1), []
+    while robot.remaining > 0.05:
+        speeds += robot.drive(0.05)
+        rooms.append(robot.remaining - 0.1 - speeds[-1] * 0.1 - (speeds[-1] ** 2 - SLOW**2) / 0.2)
+        robot.remaining -= speeds[-1] * 0.05
+    assert (max(speeds), speeds[-1]) == (FAST, SLOW)
+    assert np.sort(-np.diff(speeds))[-3] <= 0.1 * 0.05 + 1e-6  # each of the two levels may be left a tick late
+    assert max(-np.diff(speeds)) <= 2 * 0.1 * 0.05
+    assert min(room for room, speed in zip(rooms, speeds[20:], strict=True) if speed > SLOW) > -1e-6
+
+
+def test_a_fault_cuts_a_ramp_short():
+    robot = Robot(limits=Limits(deceleration=0.1))
+    robot.drive(1)
+    robot.step, robot.remaining = 1, 0.41
+    assert MEDIUM < robot.drive(0.05)[0] < FAST
+    robot.belief = [math.nan, 0, 0, 1]
+    assert robot.drive(0.05) == [SLOW]
+
+
+def test_the_verdict_says_why_a_robot_that_may_go_at_top_speed_does_not():
+    robot = Robot()
+    robot.drive(0.1)
+    assert "rising" in robot.gate.verdict.reason
+    robot.drive(1)
+    assert robot.gate.verdict.reason == "top speed is permitted"
+    robot.drive(0.05, command=(0.05, 0, 0, 0, 0, 0))
+    assert (robot.gate.verdict.cause, "asks for less" in robot.gate.verdict.reason) == ("permitted", True)
 
 
 def test_the_robot_does_not_dip_between_two_segments_that_are_usually_clear():
@@ -244,7 +277,9 @@ def test_distance_since_the_progresss_stamp_counts_although_it_comes_late(robot)
     robot.drive(0.4, observer=False)
     margin = 0.1 + FAST * 0.1 + (FAST**2 - SLOW**2) / 2
     robot.gate.on_progress(Progress(stamp, 1, 1, margin + 0.35 * FAST), robot.now)
-    assert robot.gate.tick(robot.now)[0] == pytest.approx(MEDIUM)
+    speed = robot.gate.tick(robot.now)[0]
+    assert 0.1 + speed * 0.1 + (speed**2 - SLOW**2) / 2 <= margin - 0.05 * FAST
+    assert robot.gate.verdict.permitted == 1
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ class GateUnderFire(RuleBasedStateMachine):
         self.motor = command or self.motor
         speed = math.hypot(*self.motor[:2])
         self.promise.send(speed)
-        assert speed <= self.promise.limit()
+        assert speed <= self.promise.limit(speed)
         assert not any(self.motor) or self.now.since(self.commanded) <= COMMAND
         SEEN["checks"] += 1
         SEEN["above slowest"] += speed > MODEL.mps[0]

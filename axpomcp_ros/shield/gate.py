@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from axpomcp_ros.models import UNKNOWN
 from axpomcp_ros.models.trip import SIGHTS, UNSEEN, Progress
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.shield.evidence import Evidence
+from axpomcp_ros.shield.odometer import Odometer
 from axpomcp_ros.shield.outlook import BLOCKED, Outlook
 from axpomcp_ros.shield.permits import Permits
 from axpomcp_ros.shield.timing import Limits, Now
@@ -19,7 +19,11 @@ Command = tuple[float, float, float, float, float, float]  # linear x, y, z, the
 ZERO: Command = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 STOPS = 3  # zeros sent before going quiet, in case one is lost
 
-PERMITTED = ("permitted", "the requested speed is permitted")  # what a verdict with no objection says
+# With the cause "permitted", the shield overrides nothing.
+AT_TOP_SPEED = Objection("permitted", "top speed is permitted")
+SPEEDING_UP = Objection("permitted", "top speed is permitted, and the cap is rising to it")
+ASKED_FOR_LESS = Objection("permitted", "top speed is permitted, but the velocity command asks for less")
+NEARLY = 0.95  # of top speed; a controller's commands waver
 NO_HISTORY = Objection("no_history", "the observer has not sent a valid history up to this step")
 UNCALIBRATED = Objection("uncalibrated", "the model is not calibrated: run calibrate, or set accept_uncalibrated")
 STALE_COMMAND = Objection("stale_command", "the velocity command is too old, so the robot is stopped")
@@ -44,12 +48,12 @@ class Verdict(NamedTuple):
     @property
     def cause(self) -> str:
         """One word, for programs."""
-        return (self.objection or PERMITTED)[0]
+        return (self.objection or AT_TOP_SPEED).cause
 
     @property
     def reason(self) -> str:
         """A sentence, for people."""
-        return (self.objection or PERMITTED)[1]
+        return (self.objection or AT_TOP_SPEED).reason
 
 
 class Gate:
@@ -68,30 +72,34 @@ class Gate:
         self.cap = model.mps[0]
         self.braking = limits.braking(model.braking)
         self._trusted = model.calibrated or accept_uncalibrated
-        self._evidence, self._outlook = Evidence(model), Outlook(model, limits, self.braking)
+        self._odometer = Odometer(self.braking, model.mps[-1])
+        self._evidence, self._outlook = Evidence(model), Outlook(model, limits, self.braking, self._odometer)
         self._history_lag: int | None = None  # steps by which the outlook's history is short; None with no outlook
         self._now: Now | None = None
         self._standing = (-1, 0)  # the levels requested and permitted
         self._objection: Objection | None = None
         self._stopped_because: Objection | None = None
         self._command: tuple[Command, Now] | None = None  # the one in force, and its age
-        self._speed = 0.0  # of what was sent last
-        self._rolling = 0.0  # what the robot may still be doing, since it takes time to brake
+        self._rising = self.cap  # the cap, but for a slow-down that is being ramped
+        self._ramp: tuple[float, Now] | None = None  # the capped speed that was sent last, and when
+        self._held_back = False  # whether that was less than the command
         self._stops_left = 0
         self._rewound = False  # whether a jump back in time has yet to stop the robot
-        self._odometer = 0.0  # metres let through, and rolled while braking
-        self._marks: deque[tuple[float, float]] = deque(maxlen=256)  # ROS time and odometer, every 10 ms or more
-        self._at_progress = self._lag = 0.0
 
     @property
     def verdict(self) -> Verdict:
-        objection = self._stopped_because or self._objection
-        return Verdict(
-            self.permits.run, self.permits.step, *self._standing, self.model.level_of(self._speed), objection
-        )
+        objection = self._stopped_because or self._objection or self._why_not_at_top_speed()
+        driven = self.model.level_of(self._odometer.speed)
+        return Verdict(self.permits.run, self.permits.step, *self._standing, driven, objection)
+
+    @property
+    def ahead(self) -> list[int]:
+        """The highest level that the rules permit in each step from the robot on. Empty with no sound evidence."""
+        return self._outlook.levels if self._history_lag is not None and self.permits.progress else []
 
     def replace_shield(self, shield: Shield) -> None:
         self.permits.replace_shield(shield)
+        self._outlook.surprise()
         self._survey()
 
     def on_history(self, run: int, first_step: int, speeds: Sequence[int], observations: Sequence[int]) -> None:
@@ -102,11 +110,9 @@ class Gate:
     def on_progress(self, progress: Progress, now: Now) -> None:
         self.advance(now)
         if self.permits.on_progress(progress, now):
+            self._outlook.compare(progress.trip.sights)
             self._survey()
-            # The robot has gone on since the stamp, and it follows its commands a reaction time late.
-            self._at_progress = self._odometer_at(progress.stamp)
-            late = self.braking.reaction_time
-            self._lag = min(self._at_progress - self._odometer_at(progress.stamp - late), self.model.mps[-1] * late)
+            self._odometer.on_report(progress.stamp)
 
     def on_belief(self, run: int, step: int, model: str, features: list[float], stamp: float, now: Now) -> None:
         self.advance(now)
@@ -128,7 +134,7 @@ class Gate:
             return self._stop(STALE_COMMAND)
         self._stopped_because, self._stops_left = None, 0
         self._command = (command, born) if any(command) else None
-        return self._capped(command)
+        return self._capped(command, now)
 
     def tick(self, now: Now) -> Command | None:
         """What to send although no command has come: a lower speed, a stop, or nothing."""
@@ -138,8 +144,8 @@ class Gate:
         if self._stops_left:
             self._stops_left -= 1
             return self._stop(TIME_JUMP if self._rewound else self._stopped_because or STALE_COMMAND)
-        if self._command and self._speed > self.cap and not self.shadow:
-            return self._capped(self._command[0])
+        if self._command and self._odometer.speed > self.cap and not self.shadow:
+            return self._capped(self._command[0], now)
         return None
 
     def advance(self, now: Now) -> None:
@@ -147,21 +153,11 @@ class Gate:
         before, self._now = self._now or now, now
         if now.ros < before.ros:
             self.permits.forget()
-            self._marks.clear()
             if self._command:
                 self._stops_left, self._rewound = STOPS, True
-        self._odometer += max(self._speed, self._rolling) * now.since(before)
-        if not self._marks or now.ros - self._marks[-1][0] >= 0.01:
-            self._marks.append((now.ros, self._odometer))
-        risen = max(self.cap, self._rolling) + self.limits.acceleration * max(now.ros - before.ros, 0)
-        self.cap = min(risen, self.model.mps[self._standing[1]])
-        self._rolling = max(self._speed, self._rolling - self.braking.deceleration * now.since(before))
-
-    def _odometer_at(self, stamp: float) -> float:
-        """Before the oldest mark, it takes the robot to have gone at top speed."""
-        oldest, metres = self._marks[0]
-        unknown = metres - (oldest - stamp) * self.model.mps[-1]
-        return next((metres for time, metres in reversed(self._marks) if time <= stamp), unknown)
+        risen = max(self._rising, self._odometer.rolling) + self.limits.acceleration * max(now.ros - before.ros, 0)
+        self._rising = min(risen, self.model.mps[self._standing[1]])
+        self._odometer.advance(now.since(before), now.ros)
 
     def _survey(self) -> None:
         progress, evidence, self._history_lag = self.permits.progress, self._evidence, None
@@ -183,18 +179,42 @@ class Gate:
             level, objection = 0, UNCALIBRATED
         if level and not (self._history_lag == 0 or (self._history_lag and self.permits.handing_over(now))):
             level, objection = 0, NO_HISTORY
+        gradual = self._gradual(level, objection)
         if level:
-            level, ahead = self._outlook.limit(level, self._odometer - self._at_progress, self._lag)
+            level, ahead = self._outlook.limit(level)
             objection = ahead or objection
         if objection is None and level < len(self.model.mps) - 1:
             objection = self._why_no_faster(level)
         self._standing, self._objection = (requested, level), objection
-        self.cap = min(max(self.cap, self._rolling), self.model.mps[level])
+        self._rising = min(max(self._rising, self._odometer.rolling), self.model.mps[level])
+        self.cap = max(self._rising, min(self._ramped(now), gradual))
+
+    def _gradual(self, permit_level: int, objection: Objection | None) -> float:
+        """The speed from which the cap may come down by a ramp. Whatever is above it goes at once."""
+        if self._odometer.speed <= self.model.mps[0]:
+            return 0.0
+        # On a site, a permit answers to the same sights as the outlook. On a route, a lower one is news.
+        routine = objection is None or objection.cause in ("rule", "max_risk")
+        if self.model.has_sights and routine and self._history_lag == 0:
+            return self._outlook.in_time()
+        return min(self._outlook.in_time(), self.model.mps[permit_level])
+
+    def _ramped(self, now: Now) -> float:
+        if self._ramp is None:
+            return 0.0
+        speed, sent = self._ramp
+        return speed - self.braking.deceleration * now.since(sent)
+
+    def _why_not_at_top_speed(self) -> Objection | None:
+        """Although it is permitted."""
+        if self._odometer.speed >= NEARLY * self.model.mps[-1]:
+            return None
+        return SPEEDING_UP if self._held_back else ASKED_FOR_LESS
 
     def _why_no_faster(self, level: int) -> Objection:
         """Nothing is overridden, so the cause stays the same."""
         progress, names = self.permits.progress, self.model.actions
-        ahead = self._outlook.limit(level + 1, self._odometer - self._at_progress, self._lag)[1]
+        ahead = self._outlook.limit(level + 1)[1]
         if ahead is BLOCKED[UNSEEN]:
             return BLOCKED[UNSEEN]  # a fault is named, whoever noticed it first
         if ahead and self._history_lag is not None:
@@ -203,16 +223,15 @@ class Gate:
             why = f"the sight is {SIGHTS[max(progress.trip.sights[: level + 1])]}, so more is not worth its risk"
         else:
             why = "more is not worth its risk"
-        return Objection(PERMITTED[0], f"the planner asks for {names[level]}: {why}")
+        return Objection(AT_TOP_SPEED.cause, f"the planner asks for {names[level]}: {why}")
 
-    def _capped(self, command: Command) -> Command:
-        self._speed = speed = math.hypot(command[0], command[1])
-        if speed <= self.cap or self.shadow:
-            return command
-        self._speed = self.cap
-        return scaled(command, self.cap / speed * (1 - 1e-15))
+    def _capped(self, command: Command, now: Now) -> Command:
+        speed = math.hypot(command[0], command[1])
+        self._held_back = speed > self.cap and not self.shadow
+        self._odometer.speed, self._ramp = self.cap if self._held_back else speed, (min(speed, self.cap), now)
+        return scaled(command, self.cap / speed * (1 - 1e-15)) if self._held_back else command
 
     def _stop(self, objection: Objection) -> Command:
-        self._command, self._speed, self._stopped_because = None, 0.0, objection
-        self._rewound = False
+        self._command, self._ramp, self._stopped_because = None, None, objection
+        self._odometer.speed, self._held_back, self._rewound = 0.0, False, False
         return ZERO

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from axpomcp_ros.models import Belief
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.models.trip import OBSTACLE, SIGHTS, UNSEEN, Progress
+from axpomcp_ros.models.trip import FREE, OBSTACLE, SIGHTS, UNSEEN, Progress
 from axpomcp_ros.shield.decision import Objection, Shield
+from axpomcp_ros.shield.odometer import Odometer
 from axpomcp_ros.shield.timing import Limits
 
 SEGMENT_END = Objection("segment_end", "the segment ends within braking distance, and what follows is riskier")
@@ -29,18 +30,34 @@ class Barrier(NamedTuple):
 
 
 class Outlook:
-    def __init__(self, model: SpeedModel, limits: Limits, braking: Braking) -> None:
-        self.model, self.limits, self._reaction_time = model, limits, braking.reaction_time
-        # The metres in which each level can be brought down to the slowest.
-        self._margins = [braking.distance(mps, model.mps[0]) for mps in model.mps]
+    def __init__(self, model: SpeedModel, limits: Limits, braking: Braking, odometer: Odometer) -> None:
+        self.model, self.limits, self._braking, self._odometer = model, limits, braking, odometer
         # No step further on can matter before this progress has expired.
-        self._horizon = self._margins[-1] + limits.position_error + model.mps[-1] * 2 * limits.progress_timeout
+        margin = braking.distance(model.mps[-1], model.mps[0]) + limits.position_error
+        self._horizon = margin + model.mps[-1] * 2 * limits.progress_timeout
         self._barriers: list[Barrier] = []
+        self._sights: tuple[int, ...] = ()  # of the newest report
+        self._unsurprised = 0  # the highest level that is committed to no step whose sight came as a surprise
+        self.levels: list[int] = []  # the highest that each step ahead permits
+
+    def compare(self, sights: tuple[int, ...]) -> None:
+        """Takes a new report's sights. What comes closer by degrees was in the same step before, or in the next."""
+        before, self._sights, top = self._sights, sights, len(self.model.mps) - 1
+        surprises = (
+            step
+            for step, sight in enumerate(sights[:top])
+            if sight == UNSEEN or sight > max(before[step : step + 2], default=FREE)
+        )
+        self._unsurprised = next(surprises, top)
+
+    def surprise(self) -> None:
+        """Until the next report, no slow-down counts as foreseen."""
+        self._unsurprised = 0
 
     def survey(self, shield: Shield, belief: Belief, progress: Progress, first_step: int) -> None:
         """Finds the steps ahead that do not permit top speed."""
         model, trip, top = self.model, progress.trip, len(self.model.mps) - 1
-        self._barriers = []
+        self._barriers, self.levels = [], []
         for step, (start, sight) in enumerate(zip(trip.starts, trip.sights, strict=True)):
             # A route's risks take no account of sights, so anything in the top speed's field means the slowest.
             if sight == UNSEEN or (sight == OBSTACLE and not model.has_sights):
@@ -49,6 +66,7 @@ class Outlook:
             if metres > self._horizon and not model.has_sights:
                 break
             level, objection = (0, JOINED_LATE) if features is None else shield.decide(features, top)
+            self.levels.append(level)
             if objection and model.has_sights:
                 reason = f"the sight is {SIGHTS[trip.sights[step]]}, and {objection.reason}"
                 self._barriers.append(Barrier(metres, level, objection._replace(reason=reason), step + 1))
@@ -59,17 +77,33 @@ class Outlook:
         if trip.ends:
             self._barriers.append(Barrier(trip.ends[-1], 0, SHORT_SIGHT))
 
-    def limit(self, level: int, driven: float, lag: float) -> tuple[int, Objection | None]:
-        """The highest level up to `level` that every step within its braking distance permits.
-
-        It has been let `driven` metres on since the progress, when it had `lag` metres of its commands yet to drive.
-        """
+    def limit(self, level: int) -> tuple[int, Objection | None]:
+        """The highest level up to `level` that every step within its braking distance permits."""
         objection = None
         for barrier in self._barriers:
-            while level > barrier.level and self._reaches(level, barrier, driven, lag):
+            while level > barrier.level and self._reaches(level, barrier):
                 level, objection = level - 1, barrier.objection
         return level, objection
 
-    def _reaches(self, level: int, barrier: Barrier, driven: float, lag: float) -> bool:
-        extra = max(lag - self.model.mps[level] * self._reaction_time, 0)  # the margin has the lag at its own speed
-        return level >= barrier.commits or driven + extra + self._margins[level] >= barrier.metres
+    def in_time(self) -> float:
+        """The highest speed, in m/s, from which braking at the planned rate is still soon enough.
+
+        A place on the map must be reached at its own speed. A sight on a site allows for such braking, unless it
+        comes as a surprise.
+        """
+        model = self.model
+        speed = model.mps[self._unsurprised] if model.has_sights else model.mps[-1]
+        for barrier in self._barriers:
+            if barrier.commits == math.inf:
+                speed = min(speed, max(model.mps[barrier.level], self._fastest_before(barrier)))
+            elif not model.has_sights:
+                speed = min(speed, model.mps[barrier.level])
+        return speed
+
+    def _fastest_before(self, barrier: Barrier) -> float:
+        metres, slowest = barrier.metres - self._odometer.since_report, self.model.mps[0]
+        after_lag = self._braking._replace(reaction_time=0).fastest(metres - self._odometer.lag, slowest)
+        return min(self._braking.fastest(metres, slowest), after_lag)
+
+    def _reaches(self, level: int, barrier: Barrier) -> bool:
+        return level >= barrier.commits or self.model.mps[level] >= self._fastest_before(barrier)

@@ -99,7 +99,8 @@ class Motor:
         for at, happen in sorted(self.events + moments, key=lambda event: event[0]):
             promise.at(at, at)
             happen(promise)
-            limits.append((at, promise.limit()))
+            soon = [speed for sent, speed in self.commands if at <= sent <= at + TICK]
+            limits.append((at, promise.limit(min(soon, default=math.inf))))
         times, limits = np.transpose(limits)
         return [
             (at, speed)
