@@ -14,7 +14,7 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES builtin_in
 ament_get_python_install_dir(python_dir)
 set(package_dir ${python_dir}/${PROJECT_NAME})
 install(FILES axpomcp_ros/api.py axpomcp_ros/py.typed DESTINATION ${package_dir})
-foreach(folder files models rules shield traces planning site perception driving calibration simulation synthesis studies cli nodes)
+foreach(folder files models rules shield traces planning nav2 site perception driving calibration simulation synthesis studies cli nodes)
   install(DIRECTORY axpomcp_ros/${folder} DESTINATION ${package_dir} PATTERN __pycache__ EXCLUDE)
 endforeach()
 
@@ -23,7 +23,7 @@ function(install_launcher name module destination)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/launchers/${name} DESTINATION ${destination})
 endfunction()
 
-foreach(node planner synthesis shield watchdog simulator observer markers demo)
+foreach(node planner synthesis shield watchdog simulator observer markers doctor demo)
   install_launcher(${node} nodes.${node} lib/${PROJECT_NAME})
 endforeach()
 install_launcher(axpomcp cli.app bin)

@@ -44,5 +44,9 @@ def megabytes(pid="self", field="VmRSS"):
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
+def cpu_seconds(pid):
+    return sum(int(each.read_text().split()[0]) for each in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
 def mean_and_error(values, digits=3):
     return f"{statistics.mean(values):.{digits}f} ± {statistics.stdev(values) / len(values) ** 0.5:.{digits}f}"

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 from axpomcp_ros.srv import SynthesizeRules
 from geometry_msgs.msg import Twist
-from measuring import megabytes, timed
+from measuring import cpu_seconds, megabytes, timed
+from nav_msgs.msg import Odometry
 from rig import Rig
 from samples import CLEAR, variant
+from standing import Standing
 
 from axpomcp_ros.models.trip import Progress
-from axpomcp_ros.nodes.messages import LATEST, fill_twist
+from axpomcp_ros.nodes.messages import LATEST, fill_twist, to_stamp
 from axpomcp_ros.nodes.processes import Graph
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.shield.gate import Gate
@@ -148,4 +150,33 @@ def start_up():
     yield "Start to first verdict", f"{np.median(seconds):.2f} s, {max(sizes):.0f} MB"
 
 
-BENCHMARKS = [gate, latency, rate, memory, start_up]
+def cpu():
+    """Scans at 10 Hz, poses at 50, commands at 20, and a plan of 200 points every second."""
+    with Graph() as graph:
+        robot, odometry = Standing(graph), Odometry()
+        odometry.pose.pose.position.x, odometry.pose.pose.position.y = robot.pose[:2]
+
+        def pose():
+            odometry.header.stamp = to_stamp(time.time())
+            robot.laser.poses.publish(odometry)
+
+        for name in ("watchdog", "markers"):
+            graph.start(name, "robot", **robot.options if name == "markers" else {"enable_stamped_cmd_vel": False})
+        script = str(Path(__file__).with_name("bare.py"))
+        bare = graph.spawn([sys.executable, script, "--ros-args", "-r", f"__ns:={graph.namespace}"])
+        robot.until(fast=True)
+        plan = robot.path(np.linspace((3, 5.5), (11, 5.5), 200))
+        graph.node.create_timer(1 / 40, pose)  # and one comes with each scan, as does a command
+        graph.node.create_timer(0.1, lambda: robot.commands.publish(fill_twist(Twist(), (1.2, *[0.0] * 5))))
+        graph.node.create_timer(1, lambda: robot.plans.publish(plan))
+        graph.spin(5)
+        before = {process: cpu_seconds(process.pid) for process in graph.processes}
+        graph.spin(20)
+        shares = {process: (cpu_seconds(process.pid) - before[process]) / 20 for process in graph.processes}
+        theirs = shares.pop(bare)
+        each = ", ".join(f"{Path(process.args[1]).name} {share:.1%}" for process, share in shares.items())
+        ours = sum(shares.values())
+        yield "CPU of all five nodes", f"{ours:.1%} of a core, {ours / theirs:.1f} times a bare node's: {each}"
+
+
+BENCHMARKS = [gate, latency, rate, memory, start_up, cpu]

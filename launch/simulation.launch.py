@@ -1,7 +1,5 @@
 """A simulated robot, the planner and the shield, confined to this machine."""
 
-from launch.actions import SetEnvironmentVariable
-
 from axpomcp_ros.nodes import LOOPBACK_ONLY
 from axpomcp_ros.nodes.launching import config, describe, flag, is_site, node
 
@@ -25,13 +23,13 @@ ARGUMENTS = {
 def actions(arguments):
     world = ["model", "laser", "map", "stations", "people", "trips", "runs", "seed", "real_time_factor"]
     observed = flag(arguments, "laser") or is_site(arguments["model"])
+    common = {"parameter_file": arguments["params_file"], "environment": LOOPBACK_ONLY}
     return [
-        *(SetEnvironmentVariable(name, value) for name, value in LOOPBACK_ONLY.items()),
-        node("planner", arguments, ["model", "trace"]),
-        node("shield", arguments, ["model", "rules"], respawned=True),
-        node("markers", arguments, ["model"]),
-        node("simulator", arguments, world, ends_launch=True),
-        *([node("observer", arguments, ["model"])] if observed else []),
+        node("planner", arguments, ["model", "trace"], **common),
+        node("shield", arguments, ["model", "rules", "respawned"], **common),
+        node("markers", arguments, ["model"], **common),
+        node("simulator", arguments, world, ends_launch=True, **common),
+        *([node("observer", arguments, ["model"], **common)] if observed else []),
     ]
 
 

@@ -14,9 +14,10 @@ ARGUMENTS = {
 
 
 def actions(arguments):
+    file = arguments["params_file"]
     return [
-        node("planner", arguments, ["model", "search", "simulations", "exploration"]),
-        node("synthesis", arguments, ["model", "output_folder"]),
+        node("planner", arguments, ["model", "search", "simulations", "exploration"], parameter_file=file),
+        node("synthesis", arguments, ["model", "output_folder"], parameter_file=file),
     ]
 
 

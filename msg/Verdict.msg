@@ -7,7 +7,8 @@ int32 step
 int16 requested         # the planner's level for this step, or NO_REQUEST without a valid permit
 int16 permitted         # the level in force
 int16 driven            # the level of the command that left the shield last
-float64 cap             # m/s; below the permitted level's speed while it ramps up
+int16[] ahead           # the highest level that the rules permit in each step from the robot on
+float64 cap             # m/s; it differs from the permitted level's speed while it ramps up or down
 string cause            # one word for programs; "permitted" when nothing is overridden
 string reason           # a sentence for people
 bool shadow             # true: the cap is reported but NOT applied

@@ -13,6 +13,7 @@ LAYERS = [
     "shield",
     "traces",
     "planning",
+    "nav2",
     "site",
     "perception",
     "driving",

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from axpomcp_ros.cli import calibration, checking, floors, planning, synthesis
+from axpomcp_ros.cli import calibration, checking, floors, nav2, planning, synthesis
 from axpomcp_ros.files.errors import InputError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     synthesis.fit,
     checking.check,
     checking.reproduce,
+    nav2.nav2,
     floors.site,
     floors.route,
     calibration.calibrate,

@@ -30,6 +30,7 @@ def calibrate(
     collision_topic: Annotated[str | None, Option(metavar="TOPIC", help="Marks collisions or near misses.")] = None,
     scan_topic: Annotated[str | None, Option(metavar="TOPIC", help="If a bag has several lasers.")] = None,
     pose_topic: o.PoseTopic = None,
+    robot: o.Robot = None,
     changes: o.Changes = None,
     json: o.Json = False,
 ) -> None:
@@ -44,7 +45,7 @@ def calibrate(
     with needs_extra("bags"):
         from axpomcp_ros.calibration.bags import Topics, read_bag
 
-    world, settings, static = load_speed_model(model), o.sensing(changes), load_map(map_) if map_ else None
+    world, settings, static = load_speed_model(model), o.sensing(changes, robot), load_map(map_) if map_ else None
     own_map = course_of(world, settings).map  # refuses a model with no route, or no map, before any bag is read
     if own_map and static and not own_map.resembles(static):
         raise InputError(f"--map: {map_} is not the map that {model} was made from; a site needs no --map")

@@ -12,15 +12,21 @@ from axpomcp_ros.files.errors import InputError, located, needs_extra
 
 def site(
     map_: Annotated[Path, Argument(metavar="MAP.yaml", help="The floor, in Nav2's format.")],
-    speeds: Annotated[
-        str, Option(metavar="A,B,C", help="In m/s, from one that is safe anywhere to the robot's top speed.")
-    ],
     output: o.Output,
+    robot: o.Robot = None,
+    speeds: Annotated[
+        str | None, Option(metavar="A,B,C", help="In m/s, from one that is safe anywhere to the robot's top speed.")
+    ] = None,
     clearance: Annotated[
-        float, Option(metavar="METRES", help="Nearer than this to the robot's centre line is a near miss.")
-    ] = 0.5,
-    deceleration: Annotated[float, Option(metavar="M/S2", help="That the base can be trusted to brake at.")] = 1.0,
-    reaction_time: Annotated[float, Option(metavar="SECONDS", help="From a lower command to braking.")] = 0.2,
+        float | None,
+        Option(metavar="METRES", help="Nearer than this to the robot's centre line is a near miss.  [default: 0.5]"),
+    ] = None,
+    deceleration: Annotated[
+        float | None, Option(metavar="M/S2", help="That the base can be trusted to brake at.  [default: 1]")
+    ] = None,
+    reaction_time: Annotated[
+        float | None, Option(metavar="SECONDS", help="From a lower command to braking.  [default: 0.2]")
+    ] = None,
     max_risk: Annotated[
         float | None, Option(metavar="P", help="The most near misses in a metre, at any moment.  [default: 0.04]")
     ] = None,
@@ -31,24 +37,22 @@ def site(
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models.braking import Braking
     from axpomcp_ros.models.site_file import DEFAULT_MAX_RISK, SEGMENT
+    from axpomcp_ros.nav2.robot_file import load_robot
     from axpomcp_ros.site import floor
     from axpomcp_ros.site.occupancy import load_map
     from axpomcp_ros.site.preview import save_preview
 
-    try:
-        levels = [float(word) for word in speeds.replace(",", " ").split()]
-    except ValueError:
-        levels = []
-    if len(levels) < 2 or levels != sorted(set(levels)):
-        raise InputError(f"--speeds needs two or more rising numbers, such as 0.3,0.7,1.2, but is '{speeds}'")
+    known = load_robot(robot)
+    levels = _levels(speeds, known.speeds)
+    clearance = _first(clearance, known.clearance, 0.5)
+    braking = Braking(_first(deceleration, known.deceleration, 1.0), _first(reaction_time, known.reaction_time, 0.2))
+    max_risk = _first(max_risk, DEFAULT_MAX_RISK)
     preview = preview or output.with_name(f"{output.stem}_preview.png")
     static = load_map(map_)
     for path in (output, preview):
-        require_writable(path, inputs=(map_, static.image or map_))
+        require_writable(path, inputs=(map_, static.image or map_, robot or map_))
     with located(map_):
         segments = floor.segments_of(static)
-    braking = Braking(deceleration, reaction_time)
-    max_risk = DEFAULT_MAX_RISK if max_risk is None else max_risk
     file = floor.new_site(static, floor.path_from(output, map_), levels, braking, clearance, max_risk)
     save_preview(static, segments, preview)
     file.save(output, heading="Not calibrated: record a slow drive, and run `axpomcp calibrate` next.")
@@ -61,6 +65,23 @@ def site(
     show(json, {"segments": len(segments), "stopping_distance": stopping, "preview": str(preview)}, lines)
 
 
+def _first(*values: float | None) -> float:
+    return next(value for value in values if value is not None)
+
+
+def _levels(option: str | None, known: list[float] | None) -> list[float]:
+    if option is None and known is None:
+        raise InputError("give --speeds, such as 0.3,0.7,1.2, or a robot file that has speeds with --robot")
+    try:
+        levels = known or [] if option is None else [float(word) for word in option.replace(",", " ").split()]
+    except ValueError:
+        levels = []
+    if len(levels) < 2 or levels != sorted(set(levels)):
+        name, found = ("the robot file's speeds", known) if option is None else ("--speeds", option)
+        raise InputError(f"{name} needs two or more rising numbers, such as 0.3,0.7,1.2, but is '{found}'")
+    return levels
+
+
 def route(
     source: Annotated[Path, Argument(metavar="SOURCE", help="A waypoint .csv, a Nav2 .geojson graph, or a bag.")],
     output: o.Output,
@@ -69,6 +90,7 @@ def route(
     preview: Annotated[Path | None, Option(metavar="OUT.png", help="With --map, beside the output by default.")] = None,
     step: Annotated[float, Option(min=0.1, max=100, metavar="METRES", help="A subsegment's length, roughly.")] = 1.0,
     pose_topic: o.PoseTopic = None,
+    robot: o.Robot = None,
     changes: o.Changes = None,
     json: o.Json = False,
 ) -> None:
@@ -97,7 +119,7 @@ def route(
         elif source.is_dir() or kind in (".mcap", ".db3") or source.name == "metadata.yaml":
             with needs_extra("bags"):
                 from axpomcp_ros.calibration.bags import Topics, driven_line
-            points = driven_line(source, Topics(pose=pose_topic), o.sensing(changes))
+            points = driven_line(source, Topics(pose=pose_topic), o.sensing(changes, robot))
             segments = cutting.cut(points, step=step, tolerance=0.1)
         else:
             segments = cutting.cut(*waypoints.from_csv(source), step=step)

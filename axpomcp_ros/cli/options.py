@@ -37,6 +37,9 @@ Tolerance = Annotated[
 ]
 MapPath = Annotated[Path | None, Option("--map", metavar="MAP.yaml", help="The route's map, in Nav2's format.")]
 PoseTopic = Annotated[str | None, Option(metavar="TOPIC|tf", help="Where a bag has the robot's poses, if in doubt.")]
+Robot = Annotated[
+    Path | None, Option(metavar="ROBOT.yaml", help="The robot file from `axpomcp nav2`. Other options win over it.")
+]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="An observer parameter, such as map_frame=odom.")
 ]
@@ -52,12 +55,14 @@ def pairs(words: list[str] | None) -> dict[str, str]:
     return found
 
 
-def sensing(changes: list[str] | None) -> "Sensing":
+def sensing(changes: list[str] | None, robot: Path | None) -> "Sensing":
     from axpomcp_ros.files.schema import validate
+    from axpomcp_ros.nav2.robot_file import load_robot
     from axpomcp_ros.perception.sensing import Sensing
 
+    known = load_robot(robot).sensing
     with located("--set"):
-        return validate(Sensing, pairs(changes))
+        return validate(Sensing, known | pairs(changes))
 
 
 def settings(

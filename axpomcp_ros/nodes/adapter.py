@@ -23,16 +23,17 @@ from rclpy.task import Future
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import S, validate
-from axpomcp_ros.nodes import BAD_INPUT
+from axpomcp_ros.nodes import BAD_INPUT, SHARED_PARAMETERS
 
 TICK = 0.05  # seconds
+IDLE_TICK = 0.5  # for a node that has no use for one; each costs CPU
 LINGER = 0.3  # before leaving the graph, since Fast DDS drops a departed publisher's unread messages
-_BUILT_IN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+_BUILT_IN = ("start_type_description_service", "qos_overrides.")
 T = TypeVar("T")
 
 
 class Adapter(Node):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, tick: float = TICK) -> None:
         super().__init__(
             name, parameter_overrides=_launch_arguments(), automatically_declare_parameters_from_overrides=True
         )
@@ -40,7 +41,7 @@ class Adapter(Node):
         self.spinner = SingleThreadedExecutor()
         self.spinner.add_node(self)
         # On the steady clock, so it also runs while simulated time stands still. It lets signals in, too.
-        self.create_timer(TICK, self.tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.ticker = self.create_timer(tick, self.tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def read(self, schema: type[S]) -> S:
         """The node's parameters, which are fixed from here on."""
@@ -48,7 +49,7 @@ class Adapter(Node):
         given = {
             name: str(parameter.value)
             for name, parameter in self.get_parameters_by_prefix("").items()
-            if not name.startswith(_BUILT_IN)
+            if name in schema.model_fields or not (name in SHARED_PARAMETERS or name.startswith(_BUILT_IN))
         }
         try:
             settings = validate(schema, given)
@@ -62,7 +63,7 @@ class Adapter(Node):
         return settings
 
     def tick(self) -> None:
-        """Called every TICK seconds."""
+        """Called every `tick` seconds."""
 
     def work(self) -> None:
         while not self.stopping:

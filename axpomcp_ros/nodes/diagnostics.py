@@ -6,9 +6,10 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from axpomcp_ros.nodes.messages import DISCOVERY, RECENT
-from axpomcp_ros.nodes.watchdog import NAME as WATCHDOG
+from axpomcp_ros.nodes.wiring import Wiring
 from axpomcp_ros.shield.gate import Verdict
 
+TOPIC = "/diagnostics"  # where the aggregator reads, whatever the namespace
 PERIOD = 1.0  # seconds
 ROUTINE = ("permitted", "rule", "max_risk", "segment_end", "obstacle", "handover")  # the shield's everyday work
 SHADOW = "SHADOW MODE, NOT PROTECTING: commands pass at full speed"
@@ -30,47 +31,42 @@ def status(node: Any, name: str, level: bytes, message: str, values: dict[str, A
 class Diagnostics:
     def __init__(self, node: Any, commands: Any, output: Any, *, shadow: bool) -> None:
         self.node, self.commands, self.output, self.shadow = node, commands, output, shadow
-        self.publisher = node.create_publisher(DiagnosticArray, "diagnostics", RECENT)
+        self.publisher = node.create_publisher(DiagnosticArray, TOPIC, RECENT)
         self.started, self.checked_at = time.monotonic(), 0.0
         self.faults: list[str] = []
+        self.notes: list[str] = []
         self.cause = ""
 
     def update(self, verdict: Verdict, cap: float, now: float) -> None:
         """Publishes when the cause changes, and every PERIOD."""
         cause, reason = verdict.cause, verdict.reason
         if now - self.checked_at >= PERIOD:
-            known, self.faults, self.checked_at = self.faults, [SHADOW] * self.shadow + self.wiring_faults(), now
-            for fault in set(self.faults) - set(known):
-                self.node.get_logger().error(fault)
+            self.checked_at = now
+            self.check_wiring()
         elif cause == self.cause:
             return
         self.cause, faults = cause, self.faults
         healthy = cause in ROUTINE
-        values = {"step": verdict.step, "requested": verdict.requested, "permitted": verdict.permitted, "cap": cap}
+        values: dict[str, Any] = {
+            "step": verdict.step,
+            "requested": verdict.requested,
+            "permitted": verdict.permitted,
+            "cap": cap,
+        }
+        values |= {"not capped": "; ".join(self.notes)} if self.notes else {}
         level = DiagnosticStatus.ERROR if faults else DiagnosticStatus.OK if healthy else DiagnosticStatus.WARN
         message = "; ".join([*faults, f"{cause}: {reason}"])
         self.publisher.publish(status(self.node, "speed shield", level, message, values))
 
-    def wiring_faults(self) -> list[str]:
-        node, wanted, faults = self.node, self.commands.msg_type.__name__, []
-        source, sink = self.commands.topic_name, self.output.topic_name
-        watchdog = WATCHDOG, node.get_namespace()
-        ends = [(topic, info) for topic in (source, sink) for info in node.get_publishers_info_by_topic(topic)]
-        ends += [(topic, info) for topic in (source, sink) for info in node.get_subscriptions_info_by_topic(topic)]
-        for topic, info in ends:
-            if (found := info.topic_type.rpartition("/")[2]) != wanted:
-                faults.append(
-                    f"type mismatch on {topic}: {info.node_name} uses {found}, but the shield uses {wanted}; "
-                    "set enable_stamped_cmd_vel alike on both"
-                )
-        others = [
-            info
-            for info in node.get_publishers_info_by_topic(sink)
-            if (info.node_name, info.node_namespace) != watchdog
-        ]
-        if len(others) > 1:
-            names = sorted(info.node_name for info in others)
-            faults.append(f"rival publisher on {sink}, which bypasses the shield; publishers: {', '.join(names)}")
-        if not node.count_subscribers(sink) and time.monotonic() - self.started > DISCOVERY:
-            faults.append(f"nothing subscribes to {sink}, so the shield is bypassed; have the next node listen to it")
-        return faults
+    def check_wiring(self) -> None:
+        node = self.node
+        wiring = Wiring(node, node.get_namespace(), self.commands.topic_name, self.output.topic_name)
+        wiring.check_ends(node.get_name())
+        if time.monotonic() - self.started > DISCOVERY:
+            wiring.check_listeners()
+        faults = [SHADOW, *wiring.faults] if self.shadow else wiring.faults
+        for fault in set(faults) - set(self.faults):
+            node.get_logger().error(fault)
+        for note in set(wiring.notes) - set(self.notes):
+            node.get_logger().info(note)
+        self.faults, self.notes = faults, wiring.notes

@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ament_index_python import get_package_share_directory
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
 from axpomcp_ros.models.site import Site
-from axpomcp_ros.nodes import BAD_INPUT
+from axpomcp_ros.nodes import BAD_INPUT, SHARED_PARAMETERS
 from launch import LaunchDescription
 
-Arguments = Mapping[str, str]
+Arguments = Mapping[str, Any]
 
 
 def config(name: str) -> str:
@@ -22,13 +22,24 @@ def config(name: str) -> str:
 
 
 def describe(arguments: Mapping[str, tuple[str | None, str]], actions: Callable[[Arguments], list[Any]]) -> Any:
-    """`arguments` gives each one's default, or None if it is required, and its description."""
+    """`arguments` gives each one's default, or None if it is required, and its description.
+
+    All is in a group, so that no default reaches a launch file that includes this one. Of that file's own arguments,
+    `actions` gets only params_file and the namespace that it has pushed.
+    """
+
+    def start(context: Any) -> list[Any]:
+        given = context.launch_configurations
+        # What SetParameter has set for all nodes. Ours refuse a parameter that they do not know.
+        given["global_params"] = [
+            each for each in given.get("global_params", []) if isinstance(each, tuple) and each[0] in SHARED_PARAMETERS
+        ]
+        return actions({name: given.get(name, "") for name in [*arguments, "ros_namespace", "params_file"]})
+
     declared = [
         DeclareLaunchArgument(name, default_value=value, description=text) for name, (value, text) in arguments.items()
     ]
-    return LaunchDescription(
-        [*declared, OpaqueFunction(function=lambda context: actions(context.launch_configurations))]
-    )
+    return LaunchDescription([GroupAction([*declared, OpaqueFunction(function=start)])])
 
 
 def node(
@@ -36,15 +47,15 @@ def node(
     arguments: Arguments,
     parameters: Sequence[str],
     *,
+    parameter_file: str,
     remappings: Mapping[str, str] | None = None,
+    environment: Mapping[str, str] | None = None,
     ends_launch: bool = False,
-    **fixed: Any,
 ) -> Any:
-    """A node that gets the launch arguments named in `parameters`. An empty one leaves params_file's value.
+    """A node that gets the arguments named in `parameters`. One that is empty or missing leaves the file's value.
 
     It is restarted if it dies, but bad input ends the whole launch, with a status of 1.
     """
-    given = {key: arguments[key] for key in parameters if arguments[key]} | fixed
 
     def on_exit(event: Any, context: Any) -> Any:
         if event.returncode == BAD_INPUT or (ends_launch and event.returncode and not context.is_shutdown):
@@ -54,19 +65,27 @@ def node(
     def fail(context: Any) -> None:
         raise RuntimeError(f"{name} has failed; its own message is above")  # only this gives launch a status
 
+    given = dict(arguments, respawned=not ends_launch)
     return Node(
         package="axpomcp_ros",
         executable=name,
         name=name,
-        namespace=arguments["namespace"] or None,
-        parameters=[arguments["params_file"]],
-        arguments=[f"{key}={value}" for key, value in given.items()],
+        namespace=_namespace(arguments),
+        parameters=[parameter_file],
+        arguments=[f"{key}={given[key]}" for key in parameters if given.get(key, "") != ""],
         remappings=list((remappings or {}).items()),
+        additional_env=environment,
         output="screen",
         respawn=not ends_launch,
         respawn_delay=0.1,
         on_exit=on_exit,
     )
+
+
+def _namespace(arguments: Arguments) -> str | None:
+    """Nav2's bringup has the same argument, and pushes it. Inside that, it must not be added again."""
+    own, pushed = arguments["namespace"].strip("/"), arguments["ros_namespace"]
+    return None if not own or pushed.endswith(f"/{own}") else arguments["namespace"]
 
 
 def is_site(model: str) -> bool:

@@ -1,17 +1,20 @@
 """The markers node: shows a route or a site in RViz, with the permitted speed."""
 
+from typing import Any
+
 from visualization_msgs.msg import Marker, MarkerArray
 
 from axpomcp_ros.files.schema import Schema
 from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.msg import Verdict
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.messages import RECENT
-from axpomcp_ros.nodes.scenes import RouteScene, Scene, SiteScene
+from axpomcp_ros.nodes.route_scene import RouteScene
+from axpomcp_ros.nodes.scene import Scene
+from axpomcp_ros.nodes.site_scene import SiteScene
 
-PERIOD = 4  # ticks
+PERIOD = 0.2  # seconds
 
 
 class Parameters(Schema):
@@ -22,7 +25,7 @@ class Parameters(Schema):
 
 class MarkersNode(Adapter):
     def __init__(self) -> None:
-        super().__init__("markers")
+        super().__init__("markers", tick=PERIOD)
         self.settings = self.read(Parameters)
         model = load_speed_model(self.settings.model)
         self.scene: Scene
@@ -30,18 +33,25 @@ class MarkersNode(Adapter):
             self.scene = SiteScene(model, self.settings.base_frame)
         else:
             assert isinstance(model, Velocity)
-            self.scene = RouteScene(model, self)
-        self.ticks = self.listeners = 0
+            self.scene = RouteScene(model)
+        self.listeners = 0
+        self.feeds: list[Any] = []
         self.publisher = self.create_publisher(MarkerArray, "markers", RECENT)
-        self.create_subscription(Verdict, "verdict", self.scene.on_verdict, RECENT)
+        self.follow(self.scene.has_history)
+
+    def follow(self, wanted: bool) -> None:
+        """What nobody looks at should cost a robot no CPU."""
+        if wanted and not self.feeds:
+            self.feeds = [self.create_subscription(*feed, RECENT) for feed in self.scene.feeds()]
+        while self.feeds and not wanted:
+            self.destroy_subscription(self.feeds.pop())
 
     def tick(self) -> None:
-        self.ticks += 1
         before, self.listeners = self.listeners, self.publisher.get_subscription_count()
-        # A long route or a large floor is sent whole only now and then, and to a new listener.
-        if self.listeners > before or self.ticks % (25 * PERIOD) == 0:
+        self.follow(self.scene.has_history or self.listeners > 0)
+        if self.listeners > before:
             self.scene.redraw()
-        if self.listeners and self.ticks % PERIOD == 0:
+        if self.listeners:
             self.publisher.publish(MarkerArray(markers=[self.framed(marker) for marker in self.scene.markers()]))
 
     def framed(self, marker: Marker) -> Marker:

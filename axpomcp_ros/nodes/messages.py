@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Twist, TwistStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist, TwistStamped
+from nav_msgs.msg import Odometry
 from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
@@ -24,6 +25,8 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 DISCOVERY = 4.0  # seconds; Fast DDS announces a process again after 3
 MAX_TEXT = 4096  # characters of a name or a path in a request
 LAST_WORD = Duration(seconds=0.5)  # that a stopping node waits for its last message to arrive
+
+POSES = {"odometry": Odometry, "pose": PoseStamped, "pose_with_covariance": PoseWithCovarianceStamped}
 
 # Nav2 sends TwistStamped by default from Kilted on.
 STAMPED_BY_DEFAULT = os.environ.get("ROS_DISTRO", "") >= "kilted"

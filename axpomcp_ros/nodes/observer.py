@@ -1,12 +1,13 @@
 """The observer node: from a laser, a pose and a plan to the observations, and to progress with the way ahead."""
 
 import time
+from array import array
 from typing import Any, Literal
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
-from nav_msgs.msg import OccupancyGrid, Odometry, Path
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 
@@ -14,19 +15,26 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.models.trip import OFF_ROUTE
-from axpomcp_ros.msg import Observation, Progress, Verdict
+from axpomcp_ros.msg import Observation, Progress, Surroundings, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, run
-from axpomcp_ros.nodes.diagnostics import PERIOD, status
-from axpomcp_ros.nodes.messages import DISCOVERY, LATCHED, LATEST, RECENT, from_twist, to_observation, to_progress
+from axpomcp_ros.nodes.diagnostics import PERIOD, TOPIC, status
+from axpomcp_ros.nodes.messages import (
+    DISCOVERY,
+    LATCHED,
+    LATEST,
+    POSES,
+    RECENT,
+    from_twist,
+    to_observation,
+    to_progress,
+)
 from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.perception.paths import Motion
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.geometry import pose_of, seconds
 from axpomcp_ros.site.occupancy import from_grid
-
-POSES = {"odometry": Odometry, "pose": PoseStamped, "pose_with_covariance": PoseWithCovarianceStamped}
 
 
 class Parameters(Sensing):
@@ -44,7 +52,8 @@ class ObserverNode(Adapter):
         self.shown = ""  # in the log
         self.observations = self.create_publisher(Observation, "observation", LATCHED)
         self.progress = self.create_publisher(Progress, "progress", RECENT)
-        self.diagnostics = self.create_publisher(DiagnosticArray, "diagnostics", RECENT)
+        self.surroundings = self.create_publisher(Surroundings, "surroundings", LATEST)
+        self.diagnostics = self.create_publisher(DiagnosticArray, TOPIC, RECENT)
         self.started = self.diagnosed = time.monotonic()
         self.frames = None
         if settings.pose_source == "tf":
@@ -137,11 +146,33 @@ class ObserverNode(Adapter):
             self.observations.publish(to_observation(run, self.get_clock().now().to_msg()))
         if progress:
             self.progress.publish(to_progress(progress))
+            if self.surroundings.get_subscription_count():
+                self.show_surroundings()
             place = "not driving along the route" if progress.step == OFF_ROUTE else "on its way"
             state = progress.fault[1] if progress.fault else f"the robot is {place}"
             if state != self.shown:
                 self.shown = state
                 self.get_logger().info(f"Now {state}.", throttle_duration_sec=1)
+
+    def show_surroundings(self) -> None:
+        observer = self.observer
+        if not (view := observer.view):
+            return
+        ends, count = np.array([0, *observer.step_ends]), Surroundings.POINTS_IN_A_STEP
+        metres = np.interp(np.arange(count * (len(ends) - 1) + 1) / count, np.arange(len(ends)), ends)
+        looks = observer.course.looks
+        segments = looks.segments
+        self.surroundings.publish(
+            Surroundings(
+                stamp=messages.to_stamp(view.stamp),
+                model=observer.model.fingerprint,
+                path=array("d", observer.path(view, metres)[:, :2].ravel()),
+                tracks=array("d", observer.lookout.tracks.courses.ravel()),
+                segments=array("q", segments),
+                quiet=array("B", [looks.counts(segment)[0] for segment in segments]),
+                busy=array("B", [looks.counts(segment)[1] for segment in segments]),
+            )
+        )
 
 
 def main() -> None:

@@ -7,13 +7,15 @@ from typing import Annotated, Any
 
 from pydantic import Field
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.duration import Duration
+from rclpy.time import Time
 
-from axpomcp_ros.driving.pilot import REPEAT, Pilot
+from axpomcp_ros.driving.pilot import REPEAT, Pilot, Plan
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.msg import Action, Belief, Observation, Progress
-from axpomcp_ros.nodes.adapter import Adapter, run
+from axpomcp_ros.nodes.adapter import IDLE_TICK, Adapter, run
 from axpomcp_ros.nodes.messages import LATCHED, LATEST, RECENT, from_progress
 from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.planning.policy import LocalPolicy
@@ -24,6 +26,7 @@ from axpomcp_ros.traces.csv_trace import append_to
 
 MAX_HISTORIES = 10_000
 MAX_NUMBERS = 2_000_000  # steps in a request, and features in its response
+INSTANT, SAME_STEP = Duration(nanoseconds=1000), Duration(seconds=0.001)
 
 
 class Parameters(Settings):
@@ -35,7 +38,7 @@ class Parameters(Settings):
 
 class PlannerNode(Adapter):
     def __init__(self) -> None:
-        super().__init__("planner")
+        super().__init__("planner", tick=IDLE_TICK)
         settings = self.read(Parameters)
         self.model = model = load_model(settings.model)
         mask = load_shield(settings.mask_rules, model) if settings.mask_rules else None
@@ -52,6 +55,7 @@ class PlannerNode(Adapter):
                 self.create_subscription(Progress, "progress", self.on_progress, LATEST)
             # The live search runs in this timer's thread, so a hung search stops the repeats too.
             self.create_timer(REPEAT, self.announce)
+            self.announced: tuple[Plan | None, Time] = None, Time(clock_type=self.get_clock().clock_type)
         self.get_logger().info(f"Ready: {settings.search} search on {model.name} ({model.fingerprint}).")
 
     def on_observation(self, message: Observation) -> None:
@@ -74,7 +78,7 @@ class PlannerNode(Adapter):
             return
         run, belief, decision, _ = self.pilot.plan
         model = self.pilot.model
-        common = {"stamp": self.get_clock().now().to_msg(), "run": run, "step": belief.step, "model": model.fingerprint}
+        common = {"stamp": self.stamp().to_msg(), "run": run, "step": belief.step, "model": model.fingerprint}
         self.beliefs.publish(Belief(**common, features=array("d", model.features(belief)), surprised=belief.surprised))
         self.actions.publish(
             Action(
@@ -85,6 +89,14 @@ class PlannerNode(Adapter):
                 visits=array("I", decision.visits),
             )
         )
+
+    def stamp(self) -> Time:
+        """A simulated clock moves in steps, and the shield takes two decisions under one stamp for a conflict."""
+        now, (plan, last) = self.get_clock().now(), self.announced
+        if now <= last < now + SAME_STEP:
+            now = last if plan is self.pilot.plan else last + INSTANT
+        self.announced = self.pilot.plan, now
+        return now
 
     async def on_query(self, request: Any, response: Any) -> Any:
         response.model = self.model.fingerprint

@@ -74,7 +74,12 @@ class Graph:
         values = {key: str(value) if isinstance(value, Path) else value for key, value in parameters.items()}
         overrides.write_text(yaml.safe_dump({f"/**/{name}": {"ros__parameters": values}}))
         command += ["--params-file", str(overrides)] * bool(values)
-        for source, target in {"__ns": self.namespace, "/clock": "clock", **(remap or {})}.items():
+        for source, target in {
+            "__ns": self.namespace,
+            "/clock": "clock",
+            "/diagnostics": "diagnostics",
+            **(remap or {}),
+        }.items():
             command += ["-r", f"{source}:={target}"]
         return self.spawn(command)
 

@@ -26,6 +26,7 @@ from axpomcp_ros.srv import LoadRules
 BACKLOG = 10.0  # seconds after the process was frozen in which DDS may still deliver old commands
 GREETING = 3.5  # seconds of zeros for a new subscriber, which may take 3 s to find the shield in its turn
 REPEAT = 0.1  # seconds between verdicts when nothing changes; the watchdog listens for them
+SIMULATED_SKEW = 0.3  # seconds; /clock may move in steps of 0.1 s and come late, while stamps run on
 
 
 class Parameters(Limits):
@@ -53,6 +54,8 @@ class ShieldNode(Adapter):
         shield = load_shield(self.kept.source, self.model, max_risk=settings.max_risk)
         if self.kept.source != settings.rules:
             self.get_logger().warning(f"Restarted with what load_rules last put in force, not with {settings.rules}.")
+        if self.get_parameter("use_sim_time").value and "clock_skew" not in settings.model_fields_set:
+            settings = settings.model_copy(update={"clock_skew": SIMULATED_SKEW})
         self.gate = Gate(shield, settings, shadow=settings.shadow, accept_uncalibrated=settings.accept_uncalibrated)
         self.stamped = settings.enable_stamped_cmd_vel
         self.last = messages.command_type(self.stamped)()  # the newest command, for its header
@@ -180,6 +183,7 @@ class ShieldNode(Adapter):
                 requested=verdict.requested,
                 permitted=verdict.permitted,
                 driven=verdict.driven,
+                ahead=self.gate.ahead,
                 cap=self.gate.cap,
                 cause=verdict.cause,
                 reason=f"SHADOW MODE, NOT PROTECTING: {verdict.reason}" if self.gate.shadow else verdict.reason,

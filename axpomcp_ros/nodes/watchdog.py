@@ -1,15 +1,10 @@
 """The watchdog node: stops the robot while the shield is silent, since many bases hold their last command for ever."""
 
-import math
-import time
-
 from axpomcp_ros.files.schema import Positive, Schema
 from axpomcp_ros.msg import Verdict
 from axpomcp_ros.nodes import messages
-from axpomcp_ros.nodes.adapter import Adapter, run
+from axpomcp_ros.nodes.adapter import TICK, Adapter, run
 from axpomcp_ros.nodes.messages import LATEST, RECENT
-
-NAME = "watchdog"
 
 
 class Parameters(Schema):
@@ -21,23 +16,28 @@ class WatchdogNode(Adapter):
     """It reads no file, so nothing that keeps the shield from starting keeps it from starting."""
 
     def __init__(self) -> None:
-        super().__init__(NAME)
+        super().__init__("watchdog")
         self.settings = self.read(Parameters)
         self.zero = messages.command_type(self.settings.enable_stamped_cmd_vel)()
-        self.heard_at, self.stopping_robot = -math.inf, True
+        self.stopping_robot = True
         self.output = self.create_publisher(type(self.zero), "cmd_vel_out", RECENT)
         self.create_subscription(Verdict, "verdict", self.on_verdict, LATEST)
 
     def on_verdict(self, _: Verdict) -> None:
-        self.heard_at = time.monotonic()
+        """Puts the next tick off. While the shield lives, none comes."""
+        self.stopping_robot = False
+        self.wait(self.settings.timeout)
 
     def tick(self) -> None:
-        silent = time.monotonic() - self.heard_at > self.settings.timeout
-        if silent:
-            self.stop_robot()
-        if silent and not self.stopping_robot:
+        self.stop_robot()
+        if not self.stopping_robot:
             self.get_logger().error("The shield has fallen silent, so the robot is stopped until it is back.")
-        self.stopping_robot = silent
+            self.stopping_robot = True
+            self.wait(TICK)
+
+    def wait(self, seconds: float) -> None:
+        self.ticker.timer_period_ns = round(seconds * 1e9)
+        self.ticker.reset()
 
     def stop_robot(self) -> None:
         if self.settings.enable_stamped_cmd_vel:
@@ -50,4 +50,4 @@ class WatchdogNode(Adapter):
 
 
 def main() -> None:
-    run(NAME, WatchdogNode)
+    run("watchdog", WatchdogNode)

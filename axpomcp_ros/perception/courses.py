@@ -38,6 +38,10 @@ class Course(ABC):
     run: Run | None = None
     map: Map | None = None  # if the model has its own
     clearance: float  # of the stopping field
+    follows_poses = True  # whether a new pose is news, with no new scan
+
+    def __init__(self) -> None:
+        self.looks = Looks()  # which only a site takes
 
     def on_speed(self, level: int) -> None:
         return
@@ -79,10 +83,12 @@ def course_of(model: SpeedModel, settings: Sensing) -> Course:
 class SiteCourse(Course):
     map: Map
     run: Run
+    follows_poses = False
 
     def __init__(self, model: Site, settings: Sensing) -> None:
+        super().__init__()
         self.map, self.clearance, self.run = map_of(model), model.file.clearance, Run()
-        self.looks, self._follower = Looks(), PlanFollower(settings.max_offset)
+        self._follower = PlanFollower(settings.max_offset)
         self._plan_fault: Fault | None = None
 
     def on_plan(self, points: np.ndarray, fault: Fault | None) -> None:
@@ -109,6 +115,7 @@ class SiteCourse(Course):
 
 class RouteCourse(Course):
     def __init__(self, model: Velocity, settings: Sensing) -> None:
+        super().__init__()
         if model.file.segments[0].path is None and not settings.assume_straight:
             raise InputError(f"{model.name}: its segments have no path; make a model with `axpomcp route`")
         names = [plain(name) for name in model.observations]

@@ -80,7 +80,7 @@ class Lookout:
         self.settings, self.clearance = settings, clearance
         self.walls: Walls | None = None
         self.reach = 0.0
-        self._tracks, self._stamp = tracks.Tracks(), -math.inf
+        self.tracks, self._stamp = tracks.Tracks(), -math.inf
         self._fixtures, self._correction = Fixtures(), np.zeros(3)
         self._darkness = Darkness()
 
@@ -108,9 +108,9 @@ class Lookout:
         fit = Fit(np.count_nonzero(through) / len(dark), returns, ending, np.count_nonzero(dark) / len(dark))
         beams = beams._replace(ranges=np.where(dark, np.nan, scanned)) if fit.dark else beams
         fixed = self._fixtures.update(points, laser, beams, stamp)
-        followed = self._tracks.update(points[~fixed], laser.x, laser.y, beams.increment, elapsed)
+        followed = self.tracks.update(points[~fixed], laser.x, laser.y, beams.increment, elapsed)
         things = np.concatenate([_standing(points[fixed], 0, FIXTURE_DOUBT, 0), followed])
-        return View(stamp, scanned, beams, reported, robot, laser, things, len(points), self._tracks.people, fit)
+        return View(stamp, scanned, beams, reported, robot, laser, things, len(points), self.tracks.people, fit)
 
     def sights(self, view: View, swept: Sweeps, path: np.ndarray) -> tuple[int, ...]:
         """One for each manoeuvre. `path` is where the robot is at each of their moments, in the map frame."""

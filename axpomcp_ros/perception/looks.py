@@ -30,6 +30,11 @@ class Looks:
     def newest(self) -> tuple[float, Look] | None:
         return self._recent[-1] if self._recent else None
 
+    @property
+    def segments(self) -> list[int]:
+        """Those that have had a recent look."""
+        return sorted({segment for segment, _ in self._counts})
+
     def counts(self, segment: int) -> tuple[int, int]:
         """The recent looks that found it quiet, and busy."""
         return self._counts[segment, False], self._counts[segment, True]

@@ -48,7 +48,7 @@ class Observer:
         self._waiting: deque[tuple[float, Beams, Mount]] = deque(maxlen=32)  # for a pose as new as they are
         self._scanned = -math.inf  # the newest scan's stamp
         self._surveyed: View | None = None  # the view that the next two are from
-        self._trip, self._step_ends = Trip(), np.zeros((0, 2))
+        self._trip, self._end_points = Trip(), np.zeros((0, 2))
         self._reported = -math.inf, -math.inf  # the newest report's own stamp, and the one that it was sent with
         warm_up()
 
@@ -64,8 +64,11 @@ class Observer:
         if self.view and self.view is not self._surveyed:
             self._survey(self.view)
             new_view = True
-        progress = self.course.progress(*self._poses[-1], self.view, self._trip, self._step_ends)
-        if (fault := self._map_fault or self._trust.fault) and not (progress and progress.fault):
+        fault = self._map_fault or self._trust.fault
+        if not (new_view or fault or self.course.follows_poses):
+            return None
+        progress = self.course.progress(*self._poses[-1], self.view, self._trip, self._end_points)
+        if fault and not (progress and progress.fault):
             progress = Progress(self._poses[-1][0], self.run.id if self.run else 0, OFF_ROUTE, 0.0, fault=fault)
         own, sent = self._reported
         if progress is None or (progress.stamp == own and not new_view):
@@ -129,15 +132,15 @@ class Observer:
 
     def _cut_steps(self, braking: Braking) -> None:
         self.braking = braking
-        self._ends, self._sweeps = fields.steps_ahead(self.model.mps, braking)
-        self._metres = np.append(self._sweeps.metres, self._ends)
-        self.lookout.reach = self._ends[-1]
+        self.step_ends, self._sweeps = fields.steps_ahead(self.model.mps, braking)
+        self._metres = np.append(self._sweeps.metres, self.step_ends)
+        self.lookout.reach = self.step_ends[-1]
 
     def _survey(self, view: View) -> None:
         path, moments = self.path(view, self._metres), len(self._sweeps.metres)
         sights = self.lookout.sights(view, self._sweeps, path[:moments])
-        self._surveyed, self._step_ends = view, path[moments:, :2]
-        self._trip = Trip(tuple(self._ends), sights, speed=self._level)
+        self._surveyed, self._end_points = view, path[moments:, :2]
+        self._trip = Trip(tuple(self.step_ends), sights, speed=self._level)
 
     def _use_scans(self) -> None:
         while self._waiting and self._poses:

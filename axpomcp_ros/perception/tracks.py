@@ -44,6 +44,11 @@ class Tracks:
         return _things(points, clusters, self.rows, len(centres))
 
     @property
+    def courses(self) -> np.ndarray:
+        """[track, (x, y, vx, vy)]."""
+        return self.rows[:, [X, Y, VX, VY]]
+
+    @property
     def people(self) -> np.ndarray:
         """[track, (x, y)] of those that have been seen to walk, or are too new to tell."""
         return self.rows[(self.rows[:, WALKED] > PROOF) | (self.rows[:, AGE] == 0), :2]

@@ -21,8 +21,9 @@ def launch(graph):
 
     def start(name, **arguments):
         words = [f"{key}:={value}" for key, value in ({"namespace": graph.namespace} | arguments).items()]
+        file = ["axpomcp_ros", f"{name}.launch.py"] if isinstance(name, str) else [str(name)]
         ros2 = [sys.executable, "-c", "import sys; from ros2cli.cli import main; sys.exit(main())"]
-        started.append(graph.spawn([*ros2, "launch", "axpomcp_ros", f"{name}.launch.py", *words]))
+        started.append(graph.spawn([*ros2, "launch", *file, *words]))
         return started[-1]
 
     yield start
@@ -85,9 +86,50 @@ def test_a_launch_argument_always_wins(graph, launch, keys):
     (path := graph.folder / "params.yaml").write_text(
         "".join(f"{key}:\n  ros__parameters: {values[key]}\n" for key in keys)
     )
-    _, verdicts = robot(graph, launch, params_file=path, shadow="false", namespace=graph.namespace)
+    _, verdicts = robot(
+        graph, launch, axpomcp_params_file=path, use_sim_time="false", shadow="false", namespace=graph.namespace
+    )
     assert not verdicts[-1].shadow
     assert verdicts[-1].stamp.sec > 10**9
+
+
+BRINGUP = """
+from ament_index_python import get_package_share_directory
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription, OpaqueFunction
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import PushRosNamespace, SetParameter
+
+def generate_launch_description():
+    ours = IncludeLaunchDescription(get_package_share_directory("axpomcp_ros") + "/launch/robot.launch.py")
+    pushed = [PushRosNamespace(LaunchConfiguration("namespace")), SetParameter("autostart", True), ours]
+    theirs = {{"map": "/maps/a floor.yaml", "params_file": "{parameters}", "use_sim_time": "False", "scan": "laser"}}
+    declared = [DeclareLaunchArgument(name, default_value=value) for name, value in theirs.items()]
+    kept = lambda context: print("kept:", theirs.items() <= context.launch_configurations.items(), flush=True)
+    return LaunchDescription([*{order}, OpaqueFunction(function=kept)])
+"""
+
+
+@pytest.mark.parametrize("order", ["[ours, *declared]", "[*declared, ours]", "[*declared, GroupAction(pushed)]"])
+def test_it_can_be_included_in_a_bringup_that_has_nav2s_arguments(graph, launch, order):
+    (parameters := graph.folder / "nav2.yaml").write_text("/**: {ros__parameters: {controller_frequency: 20.0}}")
+    (bringup := graph.folder / "bringup.launch.py").write_text(BRINGUP.format(order=order, parameters=parameters))
+    (facts := graph.folder / "facts.yaml").write_text(
+        "{cmd_vel_out: motors, map_topic: walls, enable_stamped_cmd_vel: no}"
+    )
+    heard = graph.listen(Twist, "motors")
+    process = launch(bringup, model="velocity", rules="none", robot_file=facts, observer="false")
+    graph.meet("shield", "planner", "watchdog", "markers")
+    graph.wait(lambda: heard, "zeros on the robot file's topic")
+    assert "kept: True" in graph.output(process)
+    assert process.poll() is None
+
+
+def test_the_shields_parameters_in_nav2s_argument_are_not_dropped_silently(graph, launch):
+    (path := graph.folder / "params.yaml").write_text("/**: {ros__parameters: {deceleration: 0.2}}")
+    process = launch("robot", model="velocity", rules="none", params_file=path)
+    assert process.wait(60) == 1
+    assert "as axpomcp_params_file" in graph.output(process)
 
 
 def test_a_bad_rule_file_ends_the_launch(graph, launch):

@@ -2,19 +2,16 @@
 
 import time
 
-import numpy as np
+import pytest
 from axpomcp_ros.msg import Action, RunSummary, Verdict
 from axpomcp_ros.srv import SynthesizeRules
-from geometry_msgs.msg import PoseStamped, Twist
-from nav_msgs.msg import Path
+from rosgraph_msgs.msg import Clock
 from samples import known_floor
-from scene import OPEN
+from standing import Standing
 from visualization_msgs.msg import MarkerArray
 
-from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist
+from axpomcp_ros.nodes.messages import RECENT, to_stamp
 from axpomcp_ros.nodes.simulated_sensors import Laser
-from axpomcp_ros.simulation.laser import cast
-from axpomcp_ros.site.floor import map_of
 from axpomcp_ros.site.line import Pose
 
 
@@ -35,50 +32,51 @@ def test_rules_from_the_service_shield_a_robot_between_stations(graph):
     assert 38 < summaries[0].metres < 46
     assert summaries[0].late_steps == 0
     assert {verdict.driven for verdict in verdicts} == {action.speed for action in actions} == {0, 1, 2}
-    quiet, busy = next(marker.colors for array in markers for marker in array.markers if marker.ns == "floor")
-    assert quiet.g > quiet.r
-    assert busy.r > busy.g
+    floor = next(marker for array in markers for marker in array.markers if marker.ns == "floor")
+    assert len(floor.points) == len(floor.colors) > 20
 
 
-class Standing:
-    """A robot that stands in the hall and asks for top speed, with somebody to its left."""
+def test_markers_show_the_floor_by_belief_the_path_by_speed_and_who_is_tracked(graph):
+    robot, arrays = Standing(graph, segments=[[11, 1, 0, 0, 1], [3, 3, 1, 1, 1]]), graph.listen(MarkerArray, "markers")
+    graph.start("markers", "robot", model=robot.options["model"])
 
-    def __init__(self, graph):
-        self.graph, self.pose, model = graph, OPEN, known_floor(graph.folder)
-        model.file.save(path := graph.folder / "site.yaml")
-        self.options = {"model": path, "enable_stamped_cmd_vel": False}
-        self.map, rng, self.turn = map_of(model), np.random.default_rng(0), 0.0
-        self.laser, self.verdicts = Laser(graph.node, None), graph.listen(Verdict, "verdict")
-        self.laser.begin(self, lambda: cast(self.pose, self.map, np.array([(3.5, 7, 0.2)]), rng, 360, 8.0))
-        self.commands = graph.node.create_publisher(Twist, "cmd_vel_in", LATEST)
-        self.plans = graph.node.create_publisher(Path, "plan", RECENT)
-        graph.node.create_timer(0.1, self.tick)
-        graph.start("planner", "robot", model=path)
-        graph.start("shield", "robot", rules="none", **self.options)
-        self.start_observer()
+    def newest(name):
+        return next(
+            (m for array in reversed(arrays) for m in array.markers if (m.ns, m.id) == (name, 0) and m.points), None
+        )
 
-    def start_observer(self):
-        self.observer = self.graph.start("observer", "robot", pose_source="odometry", **self.options)
+    def redness(x, y):
+        floor = newest("floor")
+        return next(
+            colour.r for point, colour in zip(floor.points, floor.colors, strict=True) if (point.x, point.y) == (x, y)
+        )
 
-    def tick(self):
-        self.laser.publish(time.time())
-        self.commands.publish(fill_twist(Twist(), (1.2, 0.0, 0.0, 0.0, 0.0, self.turn)))
+    graph.wait(lambda: newest("path") and newest("path").colors[0].r == 0, "a path at top speed")
+    assert [(point.x, point.y) for point in newest("tracks").points] == [pytest.approx((3.5, 7), abs=0.15)]
+    assert {round(point.y, 1) for point in newest("path").points} == {5.5}
+    graph.wait(lambda: redness(3, 3) < 0.3, "quiet looks to turn a segment from its prior")  # 0.42 with no look
+    assert redness(11, 1) > 0.8
+    robot.turn = 2.5
+    graph.wait(
+        lambda: newest("path").colors[0].r > 0.4 and newest("path").points[-1].y > 6.5, "a slow path to the left"
+    )
 
-    def plan(self, points, frame="map"):
-        message = Path(poses=[PoseStamped() for _ in points])
-        message.header.frame_id = frame
-        for pose, point in zip(message.poses, points, strict=True):
-            pose.pose.position.x, pose.pose.position.y = map(float, point)
-        self.graph.wait(self.plans.get_subscription_count, "the observer")
-        self.plans.publish(message)
 
-    def until(self, *, fast, cause="permitted"):
-        self.verdicts.clear()
+def test_a_clock_that_moves_ten_times_a_second_slows_nothing(graph):
+    """Stamps run on between its steps, as in Nav2's loopback simulator, and two scans come in each."""
+    clock = graph.node.create_publisher(Clock, "clock", RECENT)
+    graph.node.create_timer(0.1, lambda: clock.publish(Clock(clock=to_stamp(time.time()))))
+    robot = Standing(graph, use_sim_time=True)
 
-        def found():
-            return next((v for v in self.verdicts if (v.permitted == 2, v.cause) == (fast, cause)), None)
+    def swerve():
+        robot.turn = 2.5 - robot.turn
+        robot.tick()
 
-        return self.graph.wait(found, f"fast: {fast}, {cause}")
+    robot.until(fast=True)
+    graph.node.create_timer(0.037, swerve)
+    graph.spin(3)
+    assert {verdict.requested for verdict in robot.verdicts} > {2}
+    assert not {verdict.cause for verdict in robot.verdicts} & {"future_stamp", "conflict"}
 
 
 def test_the_observer_follows_the_plan_or_the_command_and_names_what_is_wrong(graph):

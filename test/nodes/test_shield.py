@@ -2,6 +2,7 @@ import math
 import signal
 
 import pytest
+import rclpy
 from axpomcp_ros.srv import LoadRules
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist, TwistStamped
@@ -90,6 +91,21 @@ def test_diagnostics_report_shadow_mode_a_type_mismatch_and_a_rival(graph):
     graph.wait(lambda: reports and all(word in reports[-1].status[0].message for word in words), "the diagnostics")
     assert reports[-1].status[0].level == DiagnosticStatus.ERROR
     assert rig.verdicts[-1].shadow
+
+
+def test_diagnostics_leave_the_namespace_and_nav2s_recoveries_are_no_fault(graph):
+    reports = graph.listen(DiagnosticArray, "/diagnostics")
+    behaviours = rclpy.create_node("behavior_server", namespace=graph.namespace, context=graph.context)
+    for _ in range(3):  # Humble has one for each behaviour
+        behaviours.create_publisher(Twist, "cmd_vel_out", LATEST)
+    options = {"model": "velocity", "rules": "none", "enable_stamped_cmd_vel": False}
+    graph.start("shield", "robot", remap={"/diagnostics": "/diagnostics"}, **options)
+
+    def noted():
+        own = [each.status[0] for each in reports if each.status[0].name.startswith(graph.namespace)]
+        return next((status for status in own if "behavior_server" in status.values[-1].value), None)
+
+    assert graph.wait(noted, "the diagnostics").level != DiagnosticStatus.ERROR
 
 
 def test_two_robots_share_a_graph(graph):

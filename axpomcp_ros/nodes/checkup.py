@@ -1,0 +1,139 @@
+"""Listens as the observer and the shield of one robot do, and finds what is wrong."""
+
+from collections import Counter
+from typing import Any
+
+import rclpy
+from geometry_msgs.msg import TwistStamped
+from nav_msgs.msg import OccupancyGrid, Path
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import LaserScan
+
+from axpomcp_ros.files.schema import validate
+from axpomcp_ros.models.trip import UNSEEN
+from axpomcp_ros.msg import Progress, Verdict
+from axpomcp_ros.nodes import messages
+from axpomcp_ros.nodes.diagnostics import ROUTINE, SHADOW
+from axpomcp_ros.nodes.inlets import FAULT, NOTE, OK, Finding, Inlet, clock_fault
+from axpomcp_ros.nodes.messages import LATCHED, POSES, RECENT
+from axpomcp_ros.nodes.wiring import COMMANDS, Wiring, short
+from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.shield.outlook import BLOCKED
+
+HARMLESS = ("uncalibrated", "stale_command", "off_route", "joined_late")  # causes that are no fault of the wiring
+WHILE_DRIVING = "send a goal and run this again to see it"
+
+
+class Checkup:
+    """`parameters` has those of each of our nodes that runs in `namespace`."""
+
+    def __init__(self, graph: Any, namespace: str, parameters: dict[str, dict[str, Any]]) -> None:
+        self.namespace, self.parameters = namespace, parameters
+        observer = parameters.get("observer", {})
+        self.sensing = validate(Sensing, {key: observer[key] for key in ("map_frame", "base_frame") if key in observer})
+        senses = self._topics(graph.get_subscriber_names_and_types_by_node, "observer")
+        inputs = self._topics(graph.get_subscriber_names_and_types_by_node, "shield")
+        outputs = self._topics(graph.get_publisher_names_and_types_by_node, "shield")
+        kind = next(each for each in COMMANDS if each in inputs)
+        self.source, self.sink = inputs[kind][0], outputs[kind][0]
+
+        remaps = [f"/tf{'_static' * topic.endswith('_static')}:={topic}" for topic in senses.get("TFMessage", [])]
+        remaps += [f"/clock:={topic}" for topic in inputs.get("Clock", [])]
+        self.node = node = rclpy.create_node(
+            "doctor_listening",
+            namespace=namespace,
+            use_global_arguments=False,
+            cli_args=["--ros-args", *(word for remap in remaps for word in ("-r", remap))],
+            parameter_overrides=[Parameter("use_sim_time", value=parameters["shield"].get("use_sim_time", False))],
+        )
+        self.verdicts: list[Verdict] = []
+        self.reports: list[Progress] = []
+        node.create_subscription(Verdict, "verdict", lambda message: self.verdicts.append(message), RECENT)
+        node.create_subscription(Progress, "progress", lambda message: self.reports.append(message), RECENT)
+        commands = messages.command_type(kind == TwistStamped.__name__)
+        self.inlets = {"commands": Inlet(node, "commands", self.source, commands, if_silent=WHILE_DRIVING)}
+        self.frames: Any = None
+        if senses:
+            self._listen_to_senses(senses, observer.get("pose_source", "tf"))
+
+    def _topics(self, query: Any, name: str) -> dict[str, list[str]]:
+        """A node's topics, by the short name of their type."""
+        found: dict[str, list[str]] = {}
+        for topic, types in query(name, self.namespace) if name in self.parameters else []:
+            found.setdefault(short(types[0]), []).append(topic)
+        return found
+
+    def _listen_to_senses(self, senses: dict[str, list[str]], pose_source: str) -> None:
+        def listen(subject: str, kind: Any, **options: Any) -> None:
+            for topic in senses.get(kind.__name__, []):
+                self.inlets[subject] = Inlet(self.node, subject, topic, kind, **options)
+
+        frame = self.sensing.map_frame
+        listen("scan", LaserScan)
+        listen("map", OccupancyGrid, qos=LATCHED, frame=frame, timed=False)
+        listen("plan", Path, frame=frame, timed=False, if_silent=WHILE_DRIVING)
+        if pose_source == "tf":
+            from axpomcp_ros.nodes.frames import Frames
+
+            self.frames = Frames(self.node, self.sensing)
+        else:
+            listen("pose", POSES[pose_source], frame=frame)
+
+    def findings(self) -> list[Finding]:
+        arrivals = [finding for inlet in self.inlets.values() for finding in inlet.findings()]
+        found = [*self._clocks(), *arrivals, *self._transforms(), *self._motors(), *self._evidence(), *self._verdict()]
+        return list({finding.text: finding for finding in reversed(found)}.values())[::-1]
+
+    def _clocks(self) -> list[Finding]:
+        simulated = sorted(name for name, own in self.parameters.items() if own.get("use_sim_time"))
+        if simulated and len(simulated) < len(self.parameters):
+            return [Finding(FAULT, "clock", f"only {', '.join(simulated)} have use_sim_time; set it alike on all")]
+        if simulated and not self.node.get_clock().now().nanoseconds:
+            return [Finding(FAULT, "clock", "use_sim_time is set, but nothing arrives on /clock")]
+        return [Finding(OK, "clock", "the nodes follow /clock" if simulated else "the nodes follow the wall clock")]
+
+    def _transforms(self) -> list[Finding]:
+        if self.frames is None:
+            return []
+        base, whole = self.sensing.base_frame, self.sensing.map_frame
+        if (located := self.frames.robot()) is None:
+            text = f"TF has no way from '{whole}' to '{base}'; set an initial pose, or map_frame and base_frame"
+            found = [Finding(FAULT, "pose", text)]
+        elif fault := clock_fault(self.node.get_clock().now().nanoseconds * 1e-9 - located.stamp):
+            found = [Finding(FAULT, "pose", f"TF from '{whole}' to '{base}' {fault}")]
+        else:
+            found = [
+                Finding(OK, "pose", f"TF has '{base}' at ({located.pose.x:.1f}, {located.pose.y:.1f}) in '{whole}'")
+            ]
+        if (scan := self.inlets["scan"].newest) and self.frames.mount(scan.header.frame_id) is None:
+            text = f"TF has no way from '{base}' to the laser's frame {scan.header.frame_id[:80]!r}; publish its mount"
+            found.append(Finding(FAULT, "scan", text))
+        return found
+
+    def _motors(self) -> list[Finding]:
+        wiring = Wiring(self.node, self.namespace, self.source, self.sink)
+        wiring.check_ends("shield")
+        wiring.check_listeners()
+        way = wiring.follow()
+        found = [Finding(FAULT, "motors", fault) for fault in wiring.faults]
+        found = found or [Finding(OK, "motors", " -> ".join([self.source, "shield", *way]))]
+        return found + [Finding(NOTE, "motors", note) for note in wiring.notes]
+
+    def _evidence(self) -> list[Finding]:
+        """A standing robot's verdict says only that it has no command, so the observer is asked too."""
+        reasons = Counter(
+            report.reason or (BLOCKED[UNSEEN].reason if UNSEEN in report.sights else "") for report in self.reports
+        )
+        if not reasons:
+            return [Finding(FAULT, "evidence", "no progress arrives, so only the slowest speed is permitted")]
+        reason = reasons.most_common(1)[0][0]
+        return [Finding(FAULT if reason else OK, "evidence", reason or "the observer trusts its senses")]
+
+    def _verdict(self) -> list[Finding]:
+        if not self.verdicts:
+            return [Finding(FAULT, "shield", "it sends no verdict")]
+        if self.verdicts[-1].shadow:
+            return [Finding(FAULT, "shield", SHADOW)]
+        cause = Counter(verdict.cause for verdict in self.verdicts).most_common(1)[0][0]
+        reason = next(verdict.reason for verdict in reversed(self.verdicts) if verdict.cause == cause)
+        return [Finding(OK if cause in ROUTINE else NOTE if cause in HARMLESS else FAULT, "shield", reason)]

@@ -1,0 +1,98 @@
+"""The doctor, on a graph that is wired as Nav2's is: the shield, a collision monitor, and a base."""
+
+import json
+
+import rclpy
+from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import OccupancyGrid
+from rclpy.qos import qos_profile_sensor_data
+from standing import Standing
+
+from axpomcp_ros.nodes.messages import LATEST
+from axpomcp_ros.nodes.simulated_sensors import Laser
+
+
+def neighbour(graph, name, *, takes=(), gives=(), kind=Twist, qos=LATEST):
+    node = rclpy.create_node(name, namespace=graph.namespace, context=graph.context, enable_rosout=False)
+    for topic in takes:
+        node.create_subscription(kind, topic, lambda _: None, qos)
+    for topic in gives:
+        node.create_publisher(kind, topic, qos)
+    return node
+
+
+def examine(graph, meanwhile=lambda: None, **options):
+    """The exit status, and the text of the faults and of the rest."""
+    process = graph.start("doctor", "robot", seconds=1.5, json_output=True, **options)
+    graph.wait(lambda: meanwhile() or process.poll() is not None, "the doctor")
+    findings = json.loads(graph.output(process).splitlines()[-1])["findings"]
+    texts = [(each["level"] == "FAULT", each["text"].replace(graph.namespace, "")) for each in findings]
+    return process.returncode, *("\n".join(text for bad, text in texts if bad == wanted) for wanted in (True, False))
+
+
+def test_a_sound_robot_passes_and_each_way_round_the_shield_is_named(graph):
+    robot = Standing(graph)
+    Laser(graph.node, robot.map)
+    graph.start("watchdog", "robot", enable_stamped_cmd_vel=False)
+    nodes = [
+        neighbour(graph, "collision_monitor", takes=["cmd_vel_out"], gives=["cmd_vel"]),
+        neighbour(graph, "base", takes=["cmd_vel"]),
+        neighbour(graph, "docking_server", gives=["cmd_vel"]),
+        neighbour(graph, "rosbag2_recorder", takes=["cmd_vel", "cmd_vel_in"]),
+    ]
+    robot.until(fast=True)
+    status, faults, rest = examine(graph)
+    assert (status, faults) == (0, "")
+    assert "/cmd_vel_in -> shield -> /cmd_vel_out -> collision_monitor -> /cmd_vel -> base" in rest
+    assert all(words in rest for words in ["docking is not capped", "/scan arrives at", "/plan is wired rightly"])
+
+    nodes += [
+        neighbour(graph, "teleop", gives=["cmd_vel"]),
+        neighbour(graph, "other_base", takes=["cmd_vel_in"]),
+        neighbour(graph, "mux", takes=["cmd_vel", "cmd_vel_nav"]),
+        neighbour(graph, "controller_server", gives=["cmd_vel_nav"]),
+        neighbour(graph, "hasty", gives=["cmd_vel_in"], qos=qos_profile_sensor_data),
+    ]
+    robot.late = 3.0
+    status, faults, _ = examine(graph, lambda: robot.plan([(3, 5.5), (9, 5.5)], frame="odom"))
+    expected = [
+        "rival publisher on /cmd_vel, which bypasses the shield: teleop",
+        "other_base listens to /cmd_vel_in",
+        "mux also takes /cmd_vel_nav from controller_server",
+        "hasty sends best effort, but shield needs reliable",
+        "/scan is stamped 3.0 s behind",
+        "/pose is stamped 3.0 s behind",
+        "/plan is in the frame 'odom'",
+    ]
+    assert (status, [words for words in expected if words not in faults]) == (1, [])
+
+
+def test_what_is_missing_or_of_the_wrong_kind_is_named(graph):
+    robot = Standing(graph, use_sim_time=True)
+    graph.node.destroy_publisher(robot.laser.scans)
+    robot.laser.scans = graph.node.create_publisher(robot.laser.scans.msg_type, "front_scan", LATEST)
+    graph.node.destroy_publisher(robot.commands)
+    robot.commands = graph.node.create_publisher(Twist, "elsewhere", LATEST)
+    nodes = [
+        neighbour(graph, "map_server", gives=["map"], kind=OccupancyGrid),
+        neighbour(graph, "smoother", gives=["cmd_vel_in"], kind=TwistStamped),
+        neighbour(graph, "base", takes=["cmd_vel"]),
+    ]
+    graph.meet("observer", "planner", "shield", *(node.get_name() for node in nodes))
+    graph.wait(lambda: robot.plans.get_subscription_count(), "the observer")
+    status, faults, _ = examine(graph)
+    expected = [
+        "watchdog is not running",
+        "nothing arrives on /clock",
+        "nothing publishes /scan; these have a LaserScan: /front_scan",
+        "map_server is volatile",
+        "smoother uses TwistStamped, but shield uses Twist",
+        "nothing subscribes to /cmd_vel_out",
+        "base takes /cmd_vel, which the shield's commands do not reach",
+        "no progress arrives",
+    ]
+    assert (status, [words for words in expected if words not in faults]) == (1, [])
+
+
+def test_no_shield_is_a_fault(graph):
+    assert examine(graph)[0] == 1
