@@ -40,19 +40,19 @@ def actions(launched):
 
     def start(name, parameters, remappings=None):
         file = arguments["axpomcp_params_file"]
-        return node(name, arguments, [*parameters, "use_sim_time"], parameter_file=file, remappings=remappings)
+        return node(name, arguments, parameters, parameter_file=file, remappings=remappings)
 
-    stamped, frames = "enable_stamped_cmd_vel", ["map_frame", "base_frame"]
+    clock, stamped, frames = "use_sim_time", "enable_stamped_cmd_vel", ["map_frame", "base_frame"]
     chain = {name: arguments[name] for name in ("cmd_vel_in", "cmd_vel_out")}
     senses = {name: arguments[name] for name in ("scan", "pose", "plan", "cmd_vel_in")}
     senses |= {"map": arguments["map_topic"], "/tf": "tf", "/tf_static": "tf_static"}  # TF as in Nav2
-    observer = start("observer", ["model", "pose_source", "body_radius", stamped, *frames], senses)
+    observer = start("observer", ["model", "pose_source", "body_radius", clock, stamped, *frames], senses)
     return [
         *([observer] if flag(arguments, "observer") else []),
         start("markers", ["model", *frames]),
-        start("planner", ["model", "trace"]),
-        start("watchdog", [stamped], chain),
-        start("shield", ["model", "rules", "accept_uncalibrated", "shadow", "respawned", stamped], chain),
+        start("planner", ["model", "trace", clock]),
+        start("watchdog", [clock, stamped], chain),
+        start("shield", ["model", "rules", "accept_uncalibrated", "shadow", "respawned", clock, stamped], chain),
     ]
 
 

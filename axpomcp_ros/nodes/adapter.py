@@ -65,6 +65,11 @@ class Adapter(Node):
     def tick(self) -> None:
         """Called every `tick` seconds."""
 
+    def tick_every(self, seconds: float) -> None:
+        """Counted from now."""
+        self.ticker.timer_period_ns = round(seconds * 1e9)
+        self.ticker.reset()
+
     def work(self) -> None:
         while not self.stopping:
             self.spinner.spin_once()

@@ -1,5 +1,6 @@
 """The robot's pose and the laser's mount, from TF."""
 
+from collections.abc import Callable
 from typing import Any
 
 from rclpy.time import Time
@@ -10,9 +11,21 @@ from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.geometry import Mount, flattened, matrix, seconds
 
 
+class _Notifying(Buffer):
+    def __init__(self, on_transform: Callable[[], None]) -> None:
+        super().__init__()
+        self.on_transform = on_transform
+
+    def set_transform(self, *arguments: Any) -> None:
+        super().set_transform(*arguments)
+        self.on_transform()
+
+
 class Frames:
-    def __init__(self, node: Any, settings: Sensing) -> None:
-        self.node, self.settings, self.buffer = node, settings, Buffer()
+    """`on_transform` is called after each one that comes."""
+
+    def __init__(self, node: Any, settings: Sensing, on_transform: Callable[[], None] = lambda: None) -> None:
+        self.node, self.settings, self.buffer = node, settings, _Notifying(on_transform)
         self.listener = TransformListener(self.buffer, node)
         self.now = 0
 

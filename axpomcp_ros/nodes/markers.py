@@ -8,13 +8,13 @@ from axpomcp_ros.files.schema import Schema
 from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.nodes.adapter import Adapter, run
+from axpomcp_ros.nodes.adapter import IDLE_TICK, Adapter, run
 from axpomcp_ros.nodes.messages import RECENT
 from axpomcp_ros.nodes.route_scene import RouteScene
 from axpomcp_ros.nodes.scene import Scene
 from axpomcp_ros.nodes.site_scene import SiteScene
 
-PERIOD = 0.2  # seconds
+PERIOD = 0.2  # seconds, while somebody looks
 
 
 class Parameters(Schema):
@@ -25,7 +25,7 @@ class Parameters(Schema):
 
 class MarkersNode(Adapter):
     def __init__(self) -> None:
-        super().__init__("markers", tick=PERIOD)
+        super().__init__("markers", tick=IDLE_TICK)
         self.settings = self.read(Parameters)
         model = load_speed_model(self.settings.model)
         self.scene: Scene
@@ -49,6 +49,8 @@ class MarkersNode(Adapter):
     def tick(self) -> None:
         before, self.listeners = self.listeners, self.publisher.get_subscription_count()
         self.follow(self.scene.has_history or self.listeners > 0)
+        if self.listeners != before:
+            self.tick_every(PERIOD if self.listeners else IDLE_TICK)
         if self.listeners > before:
             self.scene.redraw()
         if self.listeners:

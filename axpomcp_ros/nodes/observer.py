@@ -17,7 +17,7 @@ from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.models.trip import OFF_ROUTE
 from axpomcp_ros.msg import Observation, Progress, Surroundings, Verdict
 from axpomcp_ros.nodes import messages
-from axpomcp_ros.nodes.adapter import Adapter, run
+from axpomcp_ros.nodes.adapter import IDLE_TICK, Adapter, run
 from axpomcp_ros.nodes.diagnostics import PERIOD, TOPIC, status
 from axpomcp_ros.nodes.messages import (
     DISCOVERY,
@@ -36,6 +36,8 @@ from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.geometry import pose_of, seconds
 from axpomcp_ros.site.occupancy import from_grid
 
+POSE_PERIOD = 0.04  # the fewest seconds between poses from TF, unless a scan waits for one
+
 
 class Parameters(Sensing):
     model: str
@@ -45,7 +47,7 @@ class Parameters(Sensing):
 
 class ObserverNode(Adapter):
     def __init__(self) -> None:
-        super().__init__("observer")
+        super().__init__("observer", tick=IDLE_TICK)
         self.settings = settings = self.read(Parameters)
         self.observer = Observer(load_speed_model(settings.model), settings)
         self.told: Any = None  # the run and step in the last observation message
@@ -54,14 +56,14 @@ class ObserverNode(Adapter):
         self.progress = self.create_publisher(Progress, "progress", RECENT)
         self.surroundings = self.create_publisher(Surroundings, "surroundings", LATEST)
         self.diagnostics = self.create_publisher(DiagnosticArray, TOPIC, RECENT)
-        self.started = self.diagnosed = time.monotonic()
+        self.started = self.diagnosed = self.located = time.monotonic()
         self.frames = None
         if settings.pose_source == "tf":
             try:
                 from axpomcp_ros.nodes.frames import Frames
             except ModuleNotFoundError as error:
                 raise InputError(f"pose_source is tf, but {error.name} is missing; install it or use a topic") from None
-            self.frames = Frames(self, settings)
+            self.frames = Frames(self, settings, self.on_transform)
             # TF has no covariance.
             self.create_subscription(
                 PoseWithCovarianceStamped, "amcl_pose", self.on_covariance, qos_profile_sensor_data
@@ -118,12 +120,22 @@ class ObserverNode(Adapter):
         mount = self.frames.mount(message.header.frame_id) if self.frames else self.settings.mount
         if mount is not None:
             self.observer.on_scan(read_beams(message), seconds(message.header.stamp), mount)
+            if self.observer.waits_for_pose:
+                self.locate()
             self.publish()
 
-    def tick(self) -> None:
+    def on_transform(self) -> None:
+        if self.observer.waits_for_pose or time.monotonic() - self.located >= POSE_PERIOD:
+            self.locate()
+
+    def locate(self) -> None:
+        self.located = time.monotonic()
         if self.frames and (located := self.frames.robot()):
             self.observer.on_pose(*located)
             self.publish()
+
+    def tick(self) -> None:
+        self.locate()
         now = time.monotonic()
         if now - self.diagnosed >= PERIOD and now - self.started > DISCOVERY:
             self.diagnosed = now

@@ -171,6 +171,8 @@ class ShieldNode(Adapter):
         self.output.publish(fill_twist(self.last, command))
 
     def report(self, now: Now) -> None:
+        if self.commanded:
+            self.ticker.reset()  # the timeouts have just been checked, and every tick costs CPU
         verdict = self.gate.verdict
         if verdict == self.reported and now.steady - self.reported_at < REPEAT:
             return

@@ -26,18 +26,14 @@ class WatchdogNode(Adapter):
     def on_verdict(self, _: Verdict) -> None:
         """Puts the next tick off. While the shield lives, none comes."""
         self.stopping_robot = False
-        self.wait(self.settings.timeout)
+        self.tick_every(self.settings.timeout)
 
     def tick(self) -> None:
         self.stop_robot()
         if not self.stopping_robot:
             self.get_logger().error("The shield has fallen silent, so the robot is stopped until it is back.")
             self.stopping_robot = True
-            self.wait(TICK)
-
-    def wait(self, seconds: float) -> None:
-        self.ticker.timer_period_ns = round(seconds * 1e9)
-        self.ticker.reset()
+            self.tick_every(TICK)
 
     def stop_robot(self) -> None:
         if self.settings.enable_stamped_cmd_vel:

@@ -56,6 +56,11 @@ class Observer:
     def run(self) -> Run | None:
         return self.course.run
 
+    @property
+    def waits_for_pose(self) -> bool:
+        """Whether a scan is newer than every pose."""
+        return bool(self._waiting)
+
     def report(self) -> Progress | None:
         """The progress, if there is news. There is none with no pose, or once the laser has gone quiet."""
         if not self._poses:

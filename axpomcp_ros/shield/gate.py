@@ -81,7 +81,7 @@ class Gate:
         self._stopped_because: Objection | None = None
         self._command: tuple[Command, Now] | None = None  # the one in force, and its age
         self._rising = self.cap  # the cap, but for a slow-down that is being ramped
-        self._ramp: tuple[float, Now] | None = None  # the capped speed that was sent last, and when
+        self._ramp: tuple[float, Now] | None = None  # the capped speed that a ramp down begins at, and when
         self._held_back = False  # whether that was less than the command
         self._stops_left = 0
         self._rewound = False  # whether a jump back in time has yet to stop the robot
@@ -228,7 +228,9 @@ class Gate:
     def _capped(self, command: Command, now: Now) -> Command:
         speed = math.hypot(command[0], command[1])
         self._held_back = speed > self.cap and not self.shadow
-        self._odometer.speed, self._ramp = self.cap if self._held_back else speed, (min(speed, self.cap), now)
+        self._odometer.speed = self.cap if self._held_back else speed
+        if not (self._held_back and self.cap == self._ramped(now)):
+            self._ramp = min(speed, self.cap), now
         return scaled(command, self.cap / speed * (1 - 1e-15)) if self._held_back else command
 
     def _stop(self, objection: Objection) -> Command:
