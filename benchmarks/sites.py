@@ -1,6 +1,5 @@
 """A site among people: near misses beside the slowdown zone's, what each part adds, and what it all costs."""
 
-import collections
 import contextlib
 import tempfile
 import time
@@ -15,7 +14,6 @@ from recordings import (
     carmen_log,
     carmen_messages,
     corrected_raw_log,
-    replayed,
     site_messages,
     write_bag,
     write_built_map,
@@ -25,9 +23,10 @@ from zones import SHAPES, best_at, drive_with_zone, outcome
 from axpomcp_ros.api import Driver, load_model
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.perception import fields, lookout
-from axpomcp_ros.simulation.drives import shielded
+from axpomcp_ros.simulation.drives import recording, shielded
 from axpomcp_ros.simulation.hall import SPEEDS, calibrated, hall
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
+from axpomcp_ros.studies.replay import replay
 
 HOUR, DAY = 3600, 3 * 3600  # of the slow drive, and of the judged one
 CROWD = {"people": 6, "boxes": 5, "seed": 1}
@@ -197,8 +196,31 @@ def commands():
                 f"`calibrate` on {minutes} minutes at 10 Hz",
                 f"{60 * minutes / seconds:.0f} times real time, {size} MB",
             )
+            seconds, size = cost(f"replay calibrated.yaml bag{minutes}", folder)
+            yield f"`replay` on {minutes} minutes", f"{60 * minutes / seconds:.0f} times real time, {size} MB"
+        seconds, size = cost("replay calibrated.yaml bag120 --report report.html", folder)
+        yield "The same with a report and its trade-off", f"{7200 / seconds:.0f} times real time, {size} MB"
         for line in ("synthesize calibrated.yaml default -o rules.yaml", "check calibrated.yaml rules.yaml"):
             yield f"`{line.split()[0]}` on that site", "{:.1f} s, {} MB".format(*cost(line, folder))
+
+
+def foretold():
+    """What `replay` says from the slow hour, beside three hours of another day; and drift, on further hours."""
+    with scratch() as folder:
+        world = World(hall(folder), **CROWD)
+        model = calibrated(world, HOUR)
+        found = replay(Driver(model), recording(SiteRobot(world, 0), HOUR))
+        *_, robot = shielded(SiteRobot(world, 1), Driver(model), DAY)
+        for name, said, (speed, rate) in [
+            ("No shield", found.constant[-1], zoned(None)),
+            ("Shielded", found.shielded, outcome(robot)),
+        ]:
+            low, high = said.near_misses_interval
+            near_misses = f"{said.near_misses_per_km:.1f} in a km ({low:.1f} to {high:.1f}) against {rate:.1f}"
+            yield name, f"{found.metres / said.seconds:.2f} m/s against {speed:.2f} driven; {near_misses}"
+        for name, people in [("Another ordinary day", 6), ("Three times the people", 18)]:
+            day = recording(SiteRobot(World(world.site, **CROWD | {"people": people}), 2), HOUR)
+            yield name, replay(Driver(model), day).drift.sentence
 
 
 def intel_lab():
@@ -212,14 +234,18 @@ def intel_lab():
         command("site", "map.yaml", "--speeds", "0.3,0.7,1.2", "--clearance", "0.4", "-o", "site.yaml", cwd=folder)
         found = command("calibrate", "site.yaml", "bag", "-o", "site.yaml", cwd=folder)
         command("synthesize", "site.yaml", "default", "-o", "rules.yaml", cwd=folder)
-        verdicts = list(replayed(Driver(folder / "site.yaml", folder / "rules.yaml"), log))
+        played = command("replay", "site.yaml", "bag", "--rules", "rules.yaml", cwd=folder)
     count = sum(found["near_misses"]["fast"].values())
     seen = f"{found['metres']:.0f} m, {found['scans']:,} scans, {found['segments']} segments"
     yield "Intel Research Lab, calibrated", f"{seen}, {count:.0f} near misses at top speed"
-    levels = collections.Counter(verdict.permitted for verdict in verdicts)
-    shares = ", ".join(f"{name} {levels[i] / len(verdicts):.0%}" for i, name in enumerate(("slow", "medium", "fast")))
-    wrong = sum(verdict.cause == "wrong_map" for verdict in verdicts)
-    yield "The same log through `Driver`", f"{shares} of the scans; the map was doubted in {wrong}"
+    rates = (
+        f"{played['near_misses_per_km_shielded']:.1f} near misses in a km against {played['near_misses_per_km']:.1f}"
+    )
+    doubted = f"the map was doubted in {played['causes'].get('wrong_map', 0):.1%} of the scans"
+    yield (
+        "The same log through `replay`",
+        f"{played['seconds'] / played['seconds_shielded']:.0%} of the speed, {rates}; {doubted}",
+    )
 
 
-BENCHMARKS = [near_misses, tight_bound, empty, cpu, commands, intel_lab]
+BENCHMARKS = [near_misses, tight_bound, empty, cpu, commands, foretold, intel_lab]

@@ -12,5 +12,6 @@ float64 cap             # m/s; it differs from the permitted level's speed while
 string cause            # one word for programs; "permitted" when nothing is overridden
 string reason           # a sentence for people
 bool shadow             # true: the cap is reported but NOT applied
+float64 max_risk        # the bound in force; the observer holds the robot's own near misses against it
 float64 deceleration    # m/s^2, and
 float64 reaction_time   # seconds, that the shield reckons with; the observer looks as far ahead as they need

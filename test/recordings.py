@@ -8,6 +8,8 @@ from PIL import Image
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
+from axpomcp_ros.calibration.events import Collided, Located, Scanned
+from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.simulation import laser
 from axpomcp_ros.simulation.drives import capped
 from axpomcp_ros.simulation.route_robot import RouteRobot
@@ -84,6 +86,19 @@ def shielded_drive(truth, static, rng, driver, *, period=0.25):
         driver.on_scan(scan, now)
         driver.on_pose(robot.pose, now)
     return robot
+
+
+def passes(static, discs=lambda _: [], *, count=3, speed=0.3, y=5.5, marks=()):
+    """From x = 1 to 11, so many times. `discs` gives the (x, y) of those that are there at a time."""
+    rng, time = np.random.default_rng(0), 0.0
+    for done in range(count):
+        for x in np.arange(1 + done / count * speed / 10, 11, speed / 10):
+            time, pose = time + 0.1, Pose(x, y, 0.0)
+            there = np.reshape([(*at, 0.2) for at in discs(time)], (-1, 3))
+            yield Located(pose, time)
+            yield Scanned(read_beams(laser.cast(pose, static, there, rng, 360, 8.0)), time, None)
+            if any(abs(x - mark) < speed / 5 for mark in marks):
+                yield Collided()
 
 
 def site_messages(robot, seconds):

@@ -111,3 +111,28 @@ def test_the_intel_lab_goes_from_a_bag_to_rules(axpomcp, tmp_path, data):
     assert (found["runs"], found["subsegments"]) == (1, route["subsegments"])
     assert load_model(tmp_path / "site.yaml").file.calibrated
     assert axpomcp("synthesize", "site.yaml", "default", "-o", "rules.yaml")["never"] == []
+
+
+@pytest.mark.parametrize(
+    ("driven", "message"),
+    [([(12, 0), (0, 0)], "against the route's direction"), ([(0, 9), (12, 9)], "in the route's frame")],
+)
+def test_a_drive_that_yields_nothing_is_told_why(tmp_path, axpomcp, driven, message):
+    site([(0, 0), (12, 0)]).file.save(tmp_path / "route.yaml")
+    write_bag(tmp_path / "drive", simulated_messages(site(driven), None, 1, levels=[2], beams=90))
+    assert message in axpomcp("calibrate", "route.yaml", "drive", "-o", "out.yaml", fails=True)
+
+
+def test_runs_that_break_off_are_given_their_cause_and_a_dead_bumper_buys_no_speed(tmp_path, axpomcp):
+    site([(0, 0), (20, 0)]).file.save(tmp_path / "route.yaml")
+    harmless = [speed | {"collision": [0, 0, 0]} for speed in content()["speeds"]]
+    weaving = site([(0, 0), (8, 0), (10, 1), (12, 0), (20, 0)], speeds=harmless)
+    write_bag(tmp_path / "drive", simulated_messages(weaving, None, 3, levels=[2], beams=90))
+    alone = axpomcp("calibrate", "route.yaml", "drive", "-o", "out.yaml")
+    assert any(
+        "3 because the robot strayed from the route by more than max_offset, first at (9.0" in n for n in alone["notes"]
+    )
+    dead = axpomcp("calibrate", "route.yaml", "drive", "-o", "out.yaml", "--collision-topic", "bumper")
+    assert dead["risks"] == alone["risks"]
+    assert dead["risks"]["fast"][-1] > max(0.025, dead["risks"]["slow"][-1])
+    assert "Nothing was marked on bumper" in dead["notes"][-1]

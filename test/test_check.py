@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 import pytest
-from samples import content, decisions, write_variant
+from samples import content, decisions, variant, write_variant
 
 from axpomcp_ros.models import load_model
+from axpomcp_ros.models.basis import odds
 from axpomcp_ros.planning.settings import Settings
 from axpomcp_ros.rules import Rules, Template, load_template
 from axpomcp_ros.shield.decision import Shield
@@ -117,3 +118,24 @@ def test_reproduce_covers_every_strategy_and_budget(tmp_path, monkeypatch):
     assert all(1.0 < float(row["return"]) <= 1.6344 for row in rows)  # between always slowest and the optimum
     assert float(rows[1]["f1"]) > 0.9
     assert (tmp_path / "figure1.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("risk", "unit", "words"),
+    [
+        (2.5e-5, "metre", "1 in 40 km"),
+        (0.04, "metre", "1 in 25 m"),
+        (2.5e-5, "step", "1 in 40,000 steps"),
+        (0, "step", "none"),
+    ],
+)
+def test_a_risk_is_said_so_that_a_person_can_judge_it(risk, unit, words):
+    assert odds(risk, unit) == words
+
+
+def test_a_proof_says_what_it_rests_on_and_shows_a_small_risk():
+    speeds = [speed | {"collision": [0, 0, 2.5e-5]} for speed in content()["speeds"]]
+    found = audit(Rules(Template(variant(calibrated=False, speeds=speeds), {"fast": "p(clear) >= 0"}), {}))
+    assert "NOT calibrated" in found.basis
+    assert found.risk_rows()[-1][1] == "2.5e-05 (1 in 40,000 steps)"
+    assert "does not say how much data" in Shield(variant(), None).sentences()[-1]

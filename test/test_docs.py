@@ -37,6 +37,7 @@ def test_commands_run_as_written(tmp_path, page):
 
 def test_the_tutorial_goes_from_a_map_to_rules_that_permit_fast(tmp_path):
     write_bag(tmp_path / "drive", site_messages(SiteRobot(World(floor(tmp_path), people=2), 0), 240))
+    (tmp_path / "nav2_params.yaml").write_text("velocity_smoother: {ros__parameters: {max_velocity: [1.2, 0, 2]}}")
     run_commands("docs/tutorial.md", tmp_path)
     model = load_model(tmp_path / "calibrated.yaml")
     rules = load_rules(tmp_path / "rules.yaml", model)

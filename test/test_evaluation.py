@@ -1,6 +1,7 @@
 import csv
 
 import pytest
+from samples import content, segments, variant
 
 from axpomcp_ros.models import load_model
 from axpomcp_ros.planning.settings import Settings
@@ -60,3 +61,10 @@ def test_an_interrupted_study_leaves_the_old_trace_whole(velocity, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         evaluate(velocity, runs=3, trace=tmp_path / "trace.csv", on_progress=interrupt)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("metres", [135, 1000])
+def test_time_and_collisions_cover_the_whole_route(metres):
+    only = [content()["speeds"][0] | {"collision": [0.01] * 3}]
+    found = evaluate(variant(speeds=only, segments=segments(metres)), Settings(simulations=4), runs=1)
+    assert (found.expected_collisions, found.expected_seconds) == pytest.approx((0.01 * metres, metres / 0.1))

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ def lengths(path):
 
 
 def test_waypoints_are_cut_at_corners_and_at_about_a_metre(axpomcp, tmp_path):
-    (tmp_path / "w.csv").write_text("\ufeffAisle 4\r\nX;Y\r\n0;0\r\n1,5;0,01\r\n3,3;0\r\n3,3;0\r\n\r\n3,3;1,8\r\n")
+    (tmp_path / "w.csv").write_text("\ufeffAisle 4\r\nX;Y\r\n1;4\r\n2,5;4,01\r\n4,3;4\r\n4,3;4\r\n\r\n4,3;5,8\r\n")
     result = axpomcp("route", "w.csv", "-o", "site.yaml", "--map", write_map(tmp_path))
     assert lengths(tmp_path / "site.yaml") == [[1.1] * 3, [0.9] * 2]
     assert not load_model(tmp_path / "site.yaml").file.calibrated
@@ -92,3 +93,14 @@ def test_both_nav2_graphs_import_and_the_depot_can_be_driven(axpomcp, tmp_path, 
         observer.on_pose(robot.pose, tick / 5)
     assert observer.run.step == model.steps > 20
     assert sum(seen == 1 for seen in observer.run.observations) == pytest.approx(len(robot.clutter), abs=3)
+
+
+@pytest.mark.parametrize(
+    ("points", "message"),
+    [("5,0.5\n5,5", r"through a wall of the map at \(5.00, 1.4"), ("20,20\n25,20", r"off the map at \(20.00, 20.00\)")],
+)
+def test_a_route_through_a_wall_or_off_the_map_is_refused_with_the_place(tmp_path, axpomcp, points, message):
+    write_map(tmp_path)
+    (tmp_path / "way.csv").write_text(f"x,y\n{points}\n")
+    assert re.search(message, axpomcp("route", "way.csv", "--map", "map.yaml", "-o", "out.yaml", fails=True))
+    assert not (tmp_path / "out.yaml").exists()

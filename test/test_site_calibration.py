@@ -1,39 +1,24 @@
 import numpy as np
 import pytest
-from recordings import carmen_log, carmen_messages, replayed, site_messages, write_bag, write_built_map
+from recordings import carmen_log, carmen_messages, passes, replayed, site_messages, write_bag, write_built_map
 from samples import floor
 from scene import FAST, Scene
 
 from axpomcp_ros.api import Driver, InputError, load_model
 from axpomcp_ros.calibration import site_tables
-from axpomcp_ros.calibration.events import Collided, Located, Scanned
+from axpomcp_ros.calibration.events import Located, Scanned
 from axpomcp_ros.calibration.hindsight import Planned, with_plans
 from axpomcp_ros.calibration.site_tally import SiteTally
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.site_file import segment_at
 from axpomcp_ros.models.trip import FREE, OBSTACLE
-from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.simulation.drives import capped, recording, shielded
 from axpomcp_ros.simulation.hall import calibrated, hall
-from axpomcp_ros.simulation.laser import cast
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
 from axpomcp_ros.site.floor import map_of
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
-
-
-def passes(static, discs=lambda _: [], *, count=3, speed=0.3, y=5.5, marks=()):
-    """From x = 1 to 11, so many times. `discs` gives the (x, y) of those that are there at a time."""
-    rng, time = np.random.default_rng(0), 0.0
-    for done in range(count):
-        for x in np.arange(1 + done / count * speed / 10, 11, speed / 10):
-            time, pose = time + 0.1, Pose(x, y, 0.0)
-            there = np.reshape([(*at, 0.2) for at in discs(time)], (-1, 3))
-            yield Located(pose, time)
-            yield Scanned(read_beams(cast(pose, static, there, rng, 360, 8.0)), time, None)
-            if any(abs(x - mark) < speed / 5 for mark in marks):
-                yield Collided()
 
 
 def result(model, events):

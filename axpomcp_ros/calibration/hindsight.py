@@ -18,6 +18,7 @@ from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.perception import fields
 from axpomcp_ros.perception.fields import TICK
 from axpomcp_ros.perception.lookout import View
+from axpomcp_ros.perception.near_misses import ENCOUNTER
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.site.occupancy import Map
 
@@ -25,11 +26,11 @@ CRUMB = 0.2  # metres between the poses that serve as a plan
 LEAP = 3.0  # between two poses, beyond which the robot was not driven but put there
 PARKED = 30.0  # seconds to wait for the robot to go on
 MAX_WAITING = 20_000  # events
-ENCOUNTER = 3.0  # seconds within which marks on the collision topic are one
 
 
 class Planned(NamedTuple):
     points: np.ndarray  # where the robot went next; none if it stayed
+    stamps: np.ndarray  # when it came to each of those
     driven: float  # metres since the plan before
 
 
@@ -37,6 +38,7 @@ class Trial(NamedTuple):
     """By speed level above the slowest."""
 
     progress: Progress
+    place: tuple[float, float]
     open: list[bool]  # whether braking at once was still in time
     begins: list[bool]  # whether a near miss begins
 
@@ -44,7 +46,7 @@ class Trial(NamedTuple):
 def with_plans(events: Iterable[Event], reach: float) -> Iterator[Event | Planned]:
     """Holds the events back until the robot has gone `reach` metres on, and then gives that way as its plan."""
     waiting: deque[tuple[Event, int, float]] = deque()  # with the number of crumbs and the time so far
-    crumbs: deque[tuple[float, float]] = deque()
+    crumbs: deque[tuple[float, float, float]] = deque()  # x, y and the stamp
     dropped, stamp, planned = 0, -math.inf, None
 
     def release() -> Iterator[Event | Planned]:
@@ -52,20 +54,21 @@ def with_plans(events: Iterable[Event], reach: float) -> Iterator[Event | Planne
         event, count, _ = waiting.popleft()
         driven = 0.0
         while dropped < count - 1:
-            piece = math.dist(crumbs.popleft(), crumbs[0])
+            piece = math.dist(crumbs.popleft()[:2], crumbs[0][:2])
             dropped, driven = dropped + 1, driven + (piece if piece <= LEAP else 0)
         if planned != (news := (dropped, len(crumbs) > 2)):
             planned = news
-            yield Planned(np.array(crumbs) if len(crumbs) > 2 else np.zeros((0, 2)), driven)
+            way = np.array(crumbs) if len(crumbs) > 2 else np.zeros((0, 3))
+            yield Planned(way[:, :2], way[:, 2], driven)
         yield event
 
     for event in events:
         if isinstance(event, Located) and math.isfinite(sum(event.pose)):
-            stamp, moved = event.stamp, math.dist(event.pose[:2], crumbs[-1]) if crumbs else math.inf
+            stamp, moved = event.stamp, math.dist(event.pose[:2], crumbs[-1][:2]) if crumbs else math.inf
             while waiting and moved > LEAP:
                 yield from release()
             if moved >= CRUMB:
-                crumbs.append(event.pose[:2])
+                crumbs.append((*event.pose[:2], stamp))
         waiting.append((event, dropped + len(crumbs), stamp))
         while waiting:
             _, count, since = waiting[0]
@@ -89,7 +92,7 @@ class Hindsight:
         self._pending: deque[tuple[float, Progress, np.ndarray]] = deque()  # with the stamp, and the path
         self._driving = False
         self._tried = self._marked = -math.inf  # the stamps of the last trial, and of the one before a collision
-        self.metres = 0.0  # driven
+        self.metres = self.seconds = 0.0  # driven
         self.scans = self.sparse = 0
         self.unmapped = 0.0  # the shares of each scan's beams that ended on something unmapped, added up
         self._faults = Counter[str]()  # scans, by reason
@@ -128,6 +131,7 @@ class Hindsight:
             self._views.clear()
             self._pending.clear()
         self.sparse += bool(self._views) and view.stamp - self._views[-1].stamp > 3 * TICK
+        self.seconds += min(view.stamp - self._views[-1].stamp, PARKED) if self._views else 0
         self._views.append(view)
         while self._pending and self._pending[0][0] + self._span <= view.stamp:
             yield self._decide(*self._pending.popleft())
@@ -154,4 +158,4 @@ class Hindsight:
         at_once, later = missed[:levels], missed[levels:]
         if stamp == self._marked:
             later = np.ones(levels, bool)
-        return Trial(progress, (~at_once).tolist(), (later & ~at_once).tolist())
+        return Trial(progress, (float(path[0, 0]), float(path[0, 1])), (~at_once).tolist(), (later & ~at_once).tolist())

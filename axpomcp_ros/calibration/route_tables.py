@@ -33,7 +33,7 @@ def calibrate(tally: RouteTally, *, collisions: bool, seed: int = 0) -> Calibrat
     if readings < FEWEST_READINGS:
         raise InputError(
             f"the recordings have {tally.steps} subsegments driven along the route, {readings} of them with enough "
-            f"laser data; at least {FEWEST_READINGS} are needed. Are the poses in the route's frame?"
+            f"laser data; at least {FEWEST_READINGS} are needed{tally.mishaps.advice}"
         )
     table = np.array([np.frombuffer(each.counts, np.int64).reshape(-1, len(OUTCOMES)) for each in tally.passes], float)
     # Speeds without a table of their own share the model's, which is None here.
@@ -54,6 +54,12 @@ def calibrate(tally: RouteTally, *, collisions: bool, seed: int = 0) -> Calibrat
 
     content = model.file.model_dump(exclude_none=True)
     content.update(calibrated=True, prior=_rounded(found.prior[0]))
+    near_misses = int(table[:, -1, NEAR_MISS] @ counts.repeats)
+    content["recorded"] = {
+        "metres": round(tally.metres),
+        "minutes": round(tally.seconds / 60, 1),
+        "near_misses": near_misses,
+    }
     intervals = {"prior": found.prior}
     for owner, row in zip(sensors, rows, strict=False):
         target = content if owner is None else content["speeds"][owner]
@@ -100,6 +106,8 @@ def _notes(tally: RouteTally, indistinct: list[tuple[str, str]], driven: int) ->
         notes.append(
             f"The risks at {', '.join(undriven)} rest on near misses in the scans, with no collisions recorded."
         )
+    if tally.mishaps.breaks:
+        notes.append(tally.mishaps.breaks)
     if not tally.used_map:
         notes.append(
             "There was no map, so walls in the corridor counted as obstacles. Give --map if the robot has one."

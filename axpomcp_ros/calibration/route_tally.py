@@ -13,6 +13,7 @@ from axpomcp_ros.models import UNKNOWN
 from axpomcp_ros.models.trip import OBSTACLE as IN_THE_FIELD
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.perception.courses import RouteCourse
+from axpomcp_ros.perception.mishaps import Mishaps
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
@@ -34,7 +35,9 @@ class RouteTally:
         """`labels` gives the difficulty of any segments where it is known."""
         self.model, self.labels = model, labels or {}
         self.passes = Counter[Pass]()
-        self.steps = self.unknown = self.runs = 0
+        self.steps = self.unknown = self.runs = self.marks = 0
+        self.metres = self.seconds = 0.0
+        self.mishaps = Mishaps()
         self.used_map = False
         self._segment, self._counts = 0, np.zeros((len(model.actions), len(OUTCOMES)), np.int64)
 
@@ -49,6 +52,7 @@ class RouteTally:
         self._counts[list(near_misses), NEAR_MISS] += 1
         if obstacle is not None:
             self._counts[level, OBSTACLE if obstacle else FREE] += 1
+        self.metres += float(self.model.lengths[step])
         self.steps, self.unknown = self.steps + 1, self.unknown + (obstacle is None)
 
     def end_pass(self) -> None:
@@ -63,15 +67,18 @@ class RouteTally:
     def add_drive(self, events: Iterable[Event], settings: Sensing, static: Map | None = None) -> None:
         """Through the same Observer as on the robot. `static` takes the place of any recorded map."""
         observer = Observer(self.model, settings)
-        drive = _Drive(self, observer)
-        for event in Hindsight(observer, marks=False).play(events, static):
+        assert isinstance(observer.course, RouteCourse)
+        observer.course.place.mishaps = self.mishaps
+        drive, hindsight = _Drive(self, observer), Hindsight(observer, marks=False)
+        for event in hindsight.play(events, static):
             if isinstance(event, Located):
                 drive.on_pose(*event)
             elif isinstance(event, Collided):
-                drive.collided = True
+                drive.collided, self.marks = True, self.marks + 1
             elif isinstance(event, Trial):
                 drive.on_trial(event)
         drive.end_run()
+        self.seconds += hindsight.seconds
         self.used_map |= observer.lookout.walls is not None
 
 

@@ -56,6 +56,18 @@ def calibrate(tally: SiteTally) -> SiteCalibration:
         speed["risk"] = dict(zip(SIGHTS, map(_rounded, table), strict=True))
     shares = (metres[-1] + 1) / (metres[-1] + 1).sum()
     content.update(calibrated=True, sights=dict(zip(SIGHTS, _rounded(shares), strict=True)))
+    finds = sum(count * busy for (_, _, busy), count in tally.visits.items())
+    expected = sum(
+        count * (quiet + busy) * float(floor.priors[segment] @ model.busy)
+        for (segment, quiet, busy), count in tally.visits.items()
+    )
+    content["recorded"] = {
+        "metres": round(tally.metres),
+        "minutes": round(tally.seconds / 60, 1),
+        "near_misses": int(near_misses[-1].sum()),
+        "finds": round((finds + 1) / (expected + 1), 3),
+        "places": sorted(tally.places),
+    }
     return SiteCalibration(validate(SiteFile, content), metres, near_misses, _notes(tally, metres))
 
 

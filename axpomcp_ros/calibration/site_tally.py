@@ -4,9 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
-from axpomcp_ros.calibration.events import Event
+from axpomcp_ros.calibration.events import Collided, Event
 from axpomcp_ros.calibration.hindsight import Hindsight, Trial
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models.basis import MAX_PLACES
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.perception import looks
 from axpomcp_ros.perception.courses import SiteCourse
@@ -25,7 +26,9 @@ class SiteTally:
         self.visits = Counter[Looked]()  # each is the looks of one spell in which a difficulty is taken to hold
         self.trials = Counter[tuple[int, int, Looked]]()  # by level, sight and the evidence at the time
         self.near_misses = Counter[tuple[int, int]]()  # by level and sight
-        self.metres = 0.0  # driven
+        self.places: set[tuple[float, float]] = set()  # of the near misses at top speed, to the nearest half metre
+        self.metres = self.seconds = 0.0  # driven
+        self.marks = 0  # on the collision topic
         self.scans = self.sparse = 0
 
     def add_drive(self, events: Iterable[Event], settings: Sensing, static: Map | None = None) -> None:
@@ -37,6 +40,8 @@ class SiteTally:
         for event in hindsight.play(events, static):
             if isinstance(event, Trial):
                 self._add_trial(event)
+            elif isinstance(event, Collided):
+                self.marks += 1
             elif (look := observer.course.looks.newest) and look is not newest:
                 newest = look
                 if abs(look[0] - begun) >= looks.MEMORY:
@@ -46,7 +51,7 @@ class SiteTally:
         self._add_visits(spell)
         if hindsight.unmapped > MOSTLY * hindsight.scans:
             raise InputError("was not recorded on this site's map: most of what the laser sees is not on it")
-        self.metres += hindsight.metres
+        self.metres, self.seconds = self.metres + hindsight.metres, self.seconds + hindsight.seconds
         self.scans, self.sparse = self.scans + hindsight.scans, self.sparse + hindsight.sparse
 
     def _add_visits(self, spell: Counter[tuple[int, bool]]) -> None:
@@ -54,7 +59,9 @@ class SiteTally:
         spell.clear()
 
     def _add_trial(self, trial: Trial) -> None:
-        trip = trial.progress.trip
+        trip, (x, y) = trial.progress.trip, trial.place
+        if trial.begins[-1] and len(self.places) < MAX_PLACES:
+            self.places.add((round(2 * x) / 2, round(2 * y) / 2))
         for step, (is_open, begins) in enumerate(zip(trial.open, trial.begins, strict=True)):
             level, sight = step + 1, max(trip.sights[: step + 1])
             self.trials[level, sight, (trip.segments[step], trip.quiet[step], trip.busy[step])] += is_open

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from axpomcp_ros.cli import calibration, checking, floors, nav2, planning, synthesis
+from axpomcp_ros.cli import calibration, checking, floors, nav2, planning, replay, synthesis
 from axpomcp_ros.files.errors import InputError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ for command in (
     floors.site,
     floors.route,
     calibration.calibrate,
+    replay.replay,
 ):
     app.command()(command)
 

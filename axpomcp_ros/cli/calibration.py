@@ -28,13 +28,14 @@ def calibrate(
         Option(metavar="SEGMENT=DIFFICULTY", help="On a route, a segment's difficulty in these drives."),
     ] = None,
     collision_topic: Annotated[str | None, Option(metavar="TOPIC", help="Marks collisions or near misses.")] = None,
-    scan_topic: Annotated[str | None, Option(metavar="TOPIC", help="If a bag has several lasers.")] = None,
+    scan_topic: o.ScanTopic = None,
     pose_topic: o.PoseTopic = None,
     robot: o.Robot = None,
     changes: o.Changes = None,
     json: o.Json = False,
 ) -> None:
     """Learn how busy each place is, and the risk of each speed, from recordings."""
+    from axpomcp_ros.calibration.changes import changes_between
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models.loading import load_speed_model
     from axpomcp_ros.models.site import Site
@@ -52,6 +53,8 @@ def calibrate(
     maps = [path for path in (map_, world.map_path if isinstance(world, Site) else None) if path]
     require_writable(output, inputs=(*bags, *maps))
 
+    notes: list[str] = []
+
     def read(tally: Any) -> None:
         def events(done: int, bag: Path) -> Iterator[Any]:
             topics = Topics(pose_topic, scan_topic, collision_topic)
@@ -64,6 +67,8 @@ def calibrate(
             for done, bag in enumerate(bags):
                 with located(bag):
                     tally.add_drive(events(done, bag), settings, static)
+        if collision_topic and not tally.marks:
+            notes.append(f"Nothing was marked on {collision_topic}. It may be dead, so its silence lowers no risk.")
 
     if isinstance(world, Site):
         if label:
@@ -72,6 +77,9 @@ def calibrate(
     else:
         assert isinstance(world, Velocity)
         content, lines = _route(world, read, output, label, collisions=collision_topic is not None)
+    changed = changes_between(world, load_speed_model(output))
+    content |= {"notes": content["notes"] + notes, "changes": changed}
+    lines += [*notes, "What changed:", *(f"  {line}" for line in changed)] if changed else notes
     show(json, content, [*lines, f"Wrote {output}."])
 
 
@@ -135,7 +143,7 @@ def _route(model: "Velocity", read: Reader, output: Path, labels: list[str] | No
         }
     tally = RouteTally(model, known)
     read(tally)
-    result = route_tables.calibrate(tally, collisions=collisions)
+    result = route_tables.calibrate(tally, collisions=collisions and tally.marks > 0)
     rows = [
         (name, *(f"{e:.3g} ({lo:.3g} to {hi:.3g})" for e, lo, hi in row.T)) for name, row in result.intervals.items()
     ]

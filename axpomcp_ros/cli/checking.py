@@ -23,6 +23,7 @@ def check(
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models import load_model
     from axpomcp_ros.rules.rule_file import read_rule_file
+    from axpomcp_ros.shield.decision import Shield
     from axpomcp_ros.studies.audit import audit
     from axpomcp_ros.traces import load_traces
 
@@ -33,18 +34,18 @@ def check(
     if report:
         require_writable(report, inputs=(model, rules, *(traces or ())))
         with needs_extra("plots"):
-            from axpomcp_ros.studies.report import write_report
+            from axpomcp_ros.studies.report import Checked, write_report
 
     with progress("Checking") as advance:
         decisions = load_traces(world, *traces) if traces else None
         found = audit(strict, decisions, advance)
         if report:
-            write_report(report, file, strict, found, decisions)
+            write_report(report, Shield(world, strict), checked=Checked(file, found, decisions))
 
     lines = list(found.sentences)
     if found.worst_risk:
-        heading = f"Worst {found.risk}, proved over all beliefs (max_risk is {found.max_risk:g}):"
-        lines += ["", heading, *table(found.risk_rows()), *found.risk_notes()]
+        heading = f"Worst {found.risk}, proved for all beliefs of the model (max_risk is {found.max_risk:g}):"
+        lines += ["", heading, *table(found.risk_rows()), found.basis or "", *found.risk_notes()]
     if decisions:
         scores = ", ".join(f"{name} {'-' if f1 is None else f'{f1:.3f}'}" for name, f1 in found.f1.items())
         lines += ["", f"{found.violations:,} violations in {found.decisions:,} decisions. F1: {scores}."]

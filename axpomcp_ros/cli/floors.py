@@ -102,6 +102,7 @@ def route(
     from axpomcp_ros.models.velocity_file import VelocityFile
     from axpomcp_ros.site import cutting, waypoints
     from axpomcp_ros.site.occupancy import load_map
+    from axpomcp_ros.site.route import Route
 
     preview = preview or (output.with_name(f"{output.stem}_preview.png") if map_ else None)
     for path in filter(None, (output, preview)):
@@ -127,6 +128,8 @@ def route(
         assert isinstance(paper, Velocity)
         tables = paper.file.model_dump(exclude_none=True)
         model = Velocity(validate(VelocityFile, tables | {"calibrated": False, "segments": segments}), output.stem)
+        if static:
+            Route(model).require_clear(static)
 
     if preview:
         figures.save(route_plot.draw_route(model, static), preview)

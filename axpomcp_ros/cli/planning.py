@@ -98,6 +98,8 @@ def evaluate(
     """Drive closed-loop runs, with no shield unless --rules is given."""
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models import load_model
+    from axpomcp_ros.models.site import Site
+    from axpomcp_ros.models.speeds import SpeedModel
     from axpomcp_ros.shield.decision import Shield, load_shield
 
     world, settings = (load_model(model, horizon=horizon), o.settings(search, simulations, seconds, exploration))
@@ -128,10 +130,12 @@ def evaluate(
         ("expected return", estimate(result.expected_return, result.standard_error)),
         ("optimal return", result.optimal_return),
         ("regret", result.no_regret_because or estimate(result.regret, result.regret_standard_error)),
-        ("expected collisions", result.expected_collisions),
+        ("expected near misses" if isinstance(world, Site) else "expected collisions", result.expected_collisions),
+        ("expected seconds", result.expected_seconds),
         ("actions", counts(result.actions)),
         ("overrides", counts(result.overrides_by_cause) or "0" if shield else "no shield"),
         ("simulations a second", f"{result.simulations_per_second:,.0f}"),
     ]
     lines = [f"{result.runs:,} runs of {world.name}", *table([row for row in rows if row[1] is not None])]
-    show(json, dataclasses.asdict(result), lines)
+    basis = world.basis if isinstance(world, SpeedModel) else None
+    show(json, dataclasses.asdict(result) | {"basis": basis}, [*lines, basis] if basis else lines)

@@ -1,16 +1,17 @@
 """The observer, the planner and the shield in one object, joined as their nodes are."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from axpomcp_ros.driving.pilot import REPEAT, Pilot, Plan
+from axpomcp_ros.driving.governor import Governor
+from axpomcp_ros.driving.pilot import Pilot
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import Probability, validate
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.perception.paths import Motion
@@ -19,7 +20,7 @@ from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.planning.settings import Settings
 from axpomcp_ros.shield.decision import NO_RULES, load_shield
 from axpomcp_ros.shield.gate import Gate, Verdict
-from axpomcp_ros.shield.timing import Limits, Now
+from axpomcp_ros.shield.timing import Limits
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import load_map
 
@@ -54,7 +55,7 @@ class Driver:
         map: PathLike | None = None,
         **parameters: Any,
     ) -> None:
-        settings = validate(Parameters, parameters)
+        self.settings = settings = validate(Parameters, parameters)
         self.model = model = model if isinstance(model, SpeedModel) else load_speed_model(model)
         shield = load_shield(rules or NO_RULES, model, max_risk=settings.max_risk)
         self.gate = Gate(shield, settings, accept_uncalibrated=settings.accept_uncalibrated)
@@ -63,8 +64,8 @@ class Driver:
         if map:
             self.observer.on_map(load_map(map))
         self.pilot = Pilot(Planner(model, settings))
-        self._told: tuple[int, int] | None = None  # the run and the step of the last history
-        self._announced: tuple[Plan | None, float] = None, -math.inf
+        self._governor = Governor(self.pilot, self.gate)
+        self.progress: Progress | None = None  # what the observer had to report at the last command
 
     def on_plan(self, points: Any, stamp: float | None = None) -> None:
         """The path to the goal, as [point, (x, y)]. With no points, there is no plan.
@@ -97,11 +98,9 @@ class Driver:
     def limit(self, command: tuple[float, float], stamp: float) -> tuple[float, float]:
         """The (forward, turn) to send, in m/s and rad/s. Both are scaled alike, so the robot keeps its path."""
         forward, turn = (float(part) for part in command)
-        now = Now(float(stamp), float(stamp))
         self.observer.on_command(Motion(forward, 0.0, turn))
-        self._observe(now)
-        self._announce(now)
-        forward, *_, turn = self.gate.limit((forward, 0.0, 0.0, 0.0, 0.0, turn), now)
+        self.progress = self.observer.report()
+        forward, turn = self._governor.limit((forward, turn), float(stamp), self.observer.run, self.progress)
         self.observer.on_speed(self.gate.verdict.driven)
         return forward, turn
 
@@ -113,21 +112,7 @@ class Driver:
         """
         return self.gate.verdict
 
-    def _observe(self, now: Now) -> None:
-        run = self.observer.run
-        if run and self._told != (run.id, run.step):
-            self._told = run.id, run.step
-            for listener in (self.pilot, self.gate):
-                listener.on_history(run.id, run.first_step, run.speeds, run.observations)
-        if progress := self.observer.report():
-            self.pilot.on_progress(progress)
-            self.gate.on_progress(progress, now)
-
-    def _announce(self, now: Now) -> None:
-        plan, (last, stamp) = self.pilot.plan, self._announced
-        if plan is None or now.ros == stamp or (plan is last and 0 < now.ros - stamp < REPEAT):
-            return
-        self._announced = plan, now.ros
-        place = plan.run, plan.belief.step, self.model.fingerprint
-        self.gate.on_belief(*place, self.model.features(plan.belief).tolist(), now.ros, now)
-        self.gate.on_action(*place, plan.decision.action, now.ros, now)
+    @property
+    def alarm(self) -> str | None:
+        """A sentence if the robot's own near misses are significantly more than `max_risk` allows, and else None."""
+        return self.observer.alarm(self.gate.permits.shield.max_risk)

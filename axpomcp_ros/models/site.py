@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.files.names import index_of, plain
+from axpomcp_ros.files.schema import validate
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.model import UNKNOWN, Belief, Term, digest
 from axpomcp_ros.models.site_file import SiteFile, segment_at
@@ -55,7 +56,7 @@ class Site(SpeedModel):
             extras=["length"],
         )
         self.file, self.folder, self.map_path = file, folder, folder / file.map
-        self.calibrated, self.max_risk = file.calibrated, file.max_risk
+        self.calibrated, self.recorded, self.max_risk = file.calibrated, file.recorded, file.max_risk
         self.braking = Braking(file.deceleration, file.reaction_time)
         self.mps = [speed.mps for speed in file.speeds]
         self.lengths = np.ones(self.steps)
@@ -78,6 +79,9 @@ class Site(SpeedModel):
         """Of the tables alone, so that rules survive an edit of the floor."""
         names = json.dumps([self.actions, self.states])
         return digest(names, np.array([*self.mps, *self.braking, self.file.clearance]), self.busy, self.risks)
+
+    def with_max_risk(self, max_risk: float) -> "Site":
+        return Site(validate(SiteFile, self.file.model_dump() | {"max_risk": max_risk}), self.name, self.folder)
 
     def chances(self, segment: int, quiet: int = 0, busy: int = 0) -> np.ndarray:
         """[difficulty], after so many recent looks at the segment."""

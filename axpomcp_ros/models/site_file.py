@@ -9,6 +9,7 @@ from axpomcp_ros.files.names import listing, plain, require_distinct
 from axpomcp_ros.files.schema import Name, NonNegative, Number, Probability, Schema
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import write_yaml
+from axpomcp_ros.models.basis import Recorded
 from axpomcp_ros.models.checks import check_prior, check_rising, check_row
 from axpomcp_ros.models.trip import SIGHTS
 
@@ -50,6 +51,7 @@ class SiteFile(Schema):
     speeds: Annotated[list[SiteSpeed], Field(min_length=2, max_length=16)]
     prior: list[NonNegative]  # of a segment that is not listed
     segments: Annotated[list[list[Number]], Field(max_length=MAX_SEGMENTS)] = []  # x, y, and then the prior
+    recorded: Recorded | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> "SiteFile":
@@ -69,7 +71,7 @@ class SiteFile(Schema):
         return self
 
     def save(self, path: PathLike, *, heading: str = "") -> None:
-        write_yaml(path, self.model_dump(), heading=heading)
+        write_yaml(path, self.model_dump(mode="json", exclude_none=True), heading=heading)
 
     def _check_segments(self) -> None:
         seen = set()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.files.names import index_of
+from axpomcp_ros.models.basis import Recorded, basis
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.model import Belief, Model, Term
 from axpomcp_ros.models.trip import Progress
@@ -31,6 +32,7 @@ class SpeedModel(Model):
     braking: Braking | None = None  # if the risks hold for one way of braking only
 
     calibrated: bool
+    recorded: Recorded | None
     max_risk: float
     mps: list[float]
     pay: np.ndarray  # [speed]: what a metre earns
@@ -43,9 +45,18 @@ class SpeedModel(Model):
     def ahead(self, belief: Belief, progress: Progress, first_step: int) -> Iterator[Ahead]:
         """The steps from the robot on, on present evidence. The run has seen those from `first_step` on."""
 
+    @abstractmethod
+    def with_max_risk(self, max_risk: float) -> "SpeedModel":
+        """A copy, as if its file said so. Rules for the one hold for the other."""
+
     @property
     def risk_phrase(self) -> str:
         return f"{self.risk_name} of a {self.risk_unit}"
+
+    @property
+    def basis(self) -> str:
+        """What a bound on the risk rests on, as a sentence."""
+        return basis(self.calibrated, self.recorded)
 
     def situated(self, belief: Belief, progress: Progress) -> Belief:
         """The belief to plan from, once `progress` is known too."""

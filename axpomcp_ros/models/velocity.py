@@ -38,7 +38,7 @@ class Velocity(SpeedModel):
             extras=["length"],
         )
         self.file = file
-        self.calibrated, self.max_risk = file.calibrated, file.max_risk
+        self.calibrated, self.recorded, self.max_risk = file.calibrated, file.recorded, file.max_risk
         self.penalty = file.collision_penalty
         self.mps = [speed.mps for speed in file.speeds]
         self.pay = np.array([speed.reward_per_metre for speed in file.speeds])
@@ -61,8 +61,11 @@ class Velocity(SpeedModel):
     @cached_property
     def fingerprint(self) -> str:
         # Defaults are left out, so that a new optional key leaves old fingerprints as they were.
-        content = self.file.model_dump(exclude={"max_risk"}, exclude_defaults=True)
+        content = self.file.model_dump(exclude={"max_risk", "recorded"}, exclude_defaults=True)
         return digest(json.dumps([self.observations, content], sort_keys=True))
+
+    def with_max_risk(self, max_risk: float) -> "Velocity":
+        return Velocity(self.file.model_copy(update={"max_risk": max_risk}), self.name)
 
     def initial(self) -> Belief:
         return self.enter(0, {})

@@ -11,6 +11,7 @@ from axpomcp_ros.files.names import listing, plain, require_distinct
 from axpomcp_ros.files.schema import Name, NonNegative, Number, Positive, Probability, Schema
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import write_yaml
+from axpomcp_ros.models.basis import Recorded
 from axpomcp_ros.models.checks import check_prior, check_rising, check_row
 from axpomcp_ros.models.model import MAX_STEPS
 
@@ -50,6 +51,7 @@ class VelocityFile(Schema):
     observations: Annotated[SensorTable, Field(min_length=1, max_length=64)]
     segments: Annotated[list[Segment], Field(min_length=1)]
     links: Annotated[list[Link], Field(max_length=5000)] = []
+    recorded: Recorded | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> "VelocityFile":
@@ -65,7 +67,7 @@ class VelocityFile(Schema):
         return self
 
     def save(self, path: PathLike, *, heading: str = "") -> None:
-        write_yaml(path, self.model_dump(exclude_none=True), heading=heading)
+        write_yaml(path, self.model_dump(exclude_none=True, exclude={"recorded": {"finds", "places"}}), heading=heading)
 
     def _check_sensor(self, key: str, table: SensorTable) -> None:
         if set(map(plain, table)) != set(map(plain, self.observations)):

@@ -50,6 +50,7 @@ class ObserverNode(Adapter):
         super().__init__("observer", tick=IDLE_TICK)
         self.settings = settings = self.read(Parameters)
         self.observer = Observer(load_speed_model(settings.model), settings)
+        self.max_risk = self.observer.model.max_risk  # until the shield has told its own
         self.told: Any = None  # the run and step in the last observation message
         self.shown = ""  # in the log
         self.observations = self.create_publisher(Observation, "observation", LATCHED)
@@ -94,6 +95,7 @@ class ObserverNode(Adapter):
             self.get_logger().error(f"Ignored: {error}.")
 
     def on_verdict(self, verdict: Verdict) -> None:
+        self.max_risk = verdict.max_risk
         self.observer.on_speed(verdict.driven)
         self.observer.on_braking(Braking(verdict.deceleration, verdict.reaction_time))
 
@@ -150,6 +152,15 @@ class ObserverNode(Adapter):
             )
             self.get_logger().warning(f"So far {message}.", once=True)
         self.diagnostics.publish(status(self, "observer", level, message, {}))
+
+        counter, alarm = self.observer.near_misses, self.observer.alarm(self.max_risk)
+        if alarm:
+            self.get_logger().error(f"There were {alarm}.", throttle_duration_sec=60)
+        values = {"near misses": counter.count, "metres above the slowest speed": round(counter.metres)}
+        level = DiagnosticStatus.ERROR if alarm else DiagnosticStatus.OK
+        self.diagnostics.publish(
+            status(self, "near misses", level, alarm or "not significantly above max_risk", values)
+        )
 
     def publish(self) -> None:
         run, progress = self.observer.run, self.observer.report()

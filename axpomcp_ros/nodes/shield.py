@@ -190,6 +190,7 @@ class ShieldNode(Adapter):
                 cause=verdict.cause,
                 reason=f"SHADOW MODE, NOT PROTECTING: {verdict.reason}" if self.gate.shadow else verdict.reason,
                 shadow=self.gate.shadow,
+                max_risk=float(self.gate.permits.shield.max_risk),
                 **self.gate.braking._asdict(),
             )
         )

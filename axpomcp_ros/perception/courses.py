@@ -43,6 +43,11 @@ class Course(ABC):
     def __init__(self) -> None:
         self.looks = Looks()  # which only a site takes
 
+    @property
+    def advice(self) -> str:
+        """To add to the complaint that a recording has too little driving."""
+        return ""
+
     def on_speed(self, level: int) -> None:
         return
 
@@ -92,7 +97,7 @@ class SiteCourse(Course):
         self._plan_fault: Fault | None = None
 
     def on_plan(self, points: np.ndarray, fault: Fault | None) -> None:
-        self._plan_fault = fault or (None if self.map.covers(points, MAP_MARGIN) else BAD_PLAN)
+        self._plan_fault = fault or (None if self.map.contains(points, MAP_MARGIN).all() else BAD_PLAN)
         self._follower.replan(Line.through(points) if len(points) and not self._plan_fault else None)
 
     def on_view(self, view: View, walls: Walls | None) -> None:
@@ -107,7 +112,7 @@ class SiteCourse(Course):
             return None
         segments = tuple(segment_at(x, y) for x, y in ends.tolist())
         quiet, busy = zip(*map(self.looks.counts, segments), strict=True)
-        fault = self._plan_fault if self.map.covers(np.array([view.robot[:2]]), MAP_MARGIN) else OFF_MAP
+        fault = self._plan_fault if self.map.contains(np.array([view.robot[:2]]), MAP_MARGIN)[0] else OFF_MAP
         return Progress(
             view.stamp, self.run.id, 0, 0.0, trip._replace(segments=segments, quiet=quiet, busy=busy), fault
         )
@@ -127,6 +132,10 @@ class RouteCourse(Course):
         self._corridor = Corridor(self.route, settings)
         self._speed = self._level = 0  # the highest in this step, and the newest
 
+    @property
+    def advice(self) -> str:
+        return self.place.mishaps.advice
+
     def on_speed(self, level: int) -> None:
         self._level, self._speed = level, max(self._speed, level)
 
@@ -135,7 +144,7 @@ class RouteCourse(Course):
         if place.position is not None and elapsed > 0 and finite:
             place.follow(pose, elapsed)
         else:
-            place.position = None
+            place.lose("the poses' stamps went back" if finite else "a pose was not finite")
         if place.position is not None:
             return True
         if finite:

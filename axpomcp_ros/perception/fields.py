@@ -109,6 +109,17 @@ def near_misses(points: np.ndarray, spans: np.ndarray, swept: Sweeps, path: np.n
 
 
 @compiled
+def holds_any(points: np.ndarray, x: float, y: float, direction: float, length: float, clearance: float) -> bool:
+    """Whether any of the points is inside the field of a robot at (x, y)."""
+    cos, sin = math.cos(direction), math.sin(direction)
+    for i in range(len(points)):
+        dx, dy = points[i, 0] - x, points[i, 1] - y
+        if _gap(dx * cos + dy * sin, dy * cos - dx * sin, length, clearance) < 0:
+            return True
+    return False
+
+
+@compiled
 def _gap(along: float, across: float, length: float, clearance: float) -> float:
     """From the field to a point in the robot's frame; negative inside."""
     if along >= 0:

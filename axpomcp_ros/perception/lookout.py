@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.models.braking import Braking
-from axpomcp_ros.models.trip import ASIDE, BLIND, CLOSE, FAR, FREE, NEAR, OBSTACLE, SHADED, UNSEEN
+from axpomcp_ros.models.trip import ASIDE, BLIND, CLOSE, FAR, FREE, NEAR, OBSTACLE, SHADED
 from axpomcp_ros.perception import fields, shadows, tracks
 from axpomcp_ros.perception.beams import Beams
 from axpomcp_ros.perception.compiling import compiled
@@ -57,13 +57,18 @@ class View(NamedTuple):
 
     @property
     def points(self) -> np.ndarray:
-        return self.things[: self.returns, :2]
+        return np.ascontiguousarray(self.things[: self.returns, :2])
 
     def place(self, path: np.ndarray) -> np.ndarray:
         """[point, (x, y, direction)], given in the robot's frame."""
         placed = np.add(path, (0, 0, self.robot.yaw), order="C")
         placed[:, :2] = self.robot.place(path[:, :2])
         return placed
+
+    def corrected(self, pose: Pose) -> Pose:
+        """Another pose of the localiser's, moved as the walls have moved the robot's."""
+        x, y, yaw = self.reported
+        return self.robot.then(Pose(0, 0, -yaw).then(Pose(pose.x - x, pose.y - y, pose.yaw)))
 
     def sees(self, points: np.ndarray) -> np.ndarray:
         """Whether a valid beam has passed each point."""
@@ -83,6 +88,8 @@ class Lookout:
         self.tracks, self._stamp = tracks.Tracks(), -math.inf
         self._fixtures, self._correction = Fixtures(), np.zeros(3)
         self._darkness = Darkness()
+        self._hidden_in: View | None = None
+        self._hidden = np.zeros(0)
 
     def use_map(self, static: Map) -> None:
         self.walls = Walls(static, self.settings.wall_margin)
@@ -114,19 +121,21 @@ class Lookout:
 
     def sights(self, view: View, swept: Sweeps, path: np.ndarray) -> tuple[int, ...]:
         """One for each manoeuvre. `path` is where the robot is at each of their moments, in the map frame."""
+        if self._hidden_in is not view:
+            self._hidden_in, self._hidden = view, self._hiding(view)
+        margins = (fields.margins(each, swept, path, self.clearance).tolist() for each in (view.things, self._hidden))
+        return tuple(max(_graded(a, SEEN), _graded(b, HIDDEN)) for a, b in zip(*margins, strict=True))
+
+    def _hiding(self, view: View) -> np.ndarray:
+        """As things: where somebody could be without being seen."""
         beams = view.beams
         places = shadows.hiding_places(beams.ranges, beams.first, beams.increment, tracks.PERSON, self.reach + 1)
         places = view.laser.place(places)
         if self.walls:
             places = places[~self.walls.near(places, tracks.PERSON)]
-        hidden = _standing(places, tracks.PERSON, tracks.DOUBT, HIDDEN_DRIFT)
-        margins = (fields.margins(each, swept, path, self.clearance).tolist() for each in (view.things, hidden))
-        sights = [max(_graded(a, SEEN), _graded(b, HIDDEN)) for a, b in zip(*margins, strict=True)]
-        if self._field_is_out_of_view(view, path[0, 2], swept.lengths.max()):
-            return (UNSEEN,) * len(sights)
-        return tuple(sights)
+        return _standing(places, tracks.PERSON, tracks.DOUBT, HIDDEN_DRIFT)
 
-    def _field_is_out_of_view(self, view: View, direction: float, length: float) -> bool:
+    def field_is_out_of_view(self, view: View, direction: float, length: float) -> bool:
         beams, bearing = view.beams, direction - view.laser.yaw
         dark = shadows.has_gap(
             beams.ranges, beams.first, beams.increment, bearing - FIELD_OF_VIEW, bearing + FIELD_OF_VIEW
@@ -142,6 +151,8 @@ def warm_up() -> None:
     beams = Beams(np.ones(8), 0.0, 0.1, 2.0, np.zeros(8, bool))
     view = lookout.see(beams, Pose(0.0, 0.0, 0.0), Sensing().mount, 0.0)
     lookout.sights(view, swept, np.zeros((len(swept.times), 3)))
+    lookout.field_is_out_of_view(view, 0.0, 1.0)
+    fields.holds_any(view.points, 0.0, 0.0, 0.0, 1.0, 0.5)
 
 
 def _standing(points: np.ndarray, radius: float, doubt: float, drift: float) -> np.ndarray:

@@ -2,17 +2,18 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.models.trip import OFF_ROUTE, Progress, Trip
+from axpomcp_ros.models.trip import OFF_ROUTE, UNSEEN, Progress, Trip
 from axpomcp_ros.perception import fields
 from axpomcp_ros.perception.beams import Beams
 from axpomcp_ros.perception.courses import course_of
 from axpomcp_ros.perception.lookout import Lookout, View, warm_up
+from axpomcp_ros.perception.near_misses import NearMisses
 from axpomcp_ros.perception.paths import AT_REST, Motion
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
@@ -25,6 +26,7 @@ TIME_JUMP = 1.0  # seconds back, beyond which a stamp is a new timeline rather t
 POSE_GAP = 0.5  # the longest that a scan's pose is interpolated across
 FARTHEST = 1e9  # metres or radians; a pose beyond this is no pose
 MAX_YAW_ERROR = 1.0  # radians, as a standard deviation
+MEASURED_OVER = 0.3  # seconds of poses that give the robot's own velocity
 INSTANT = 1e-6  # by which a report that has only a newer scan is dated after the one before
 
 OTHER_MAP = "wrong_map", "the map that was received is not the one that the site was made from"
@@ -42,7 +44,8 @@ class Observer:
         self.view: View | None = None  # the newest
         self.motion, self._trust = AT_REST, Trust()
         self._cut_steps(model.braking or Braking())
-        self._level = 0
+        self._level, self._fast_at = 0, -math.inf  # and the last scan at which it was above the slowest
+        self.near_misses = NearMisses(model.mps[0], self.course.clearance)
         self._map_fault: Fault | None = None
         self._poses: deque[tuple[float, Pose]] = deque(maxlen=256)
         self._waiting: deque[tuple[float, Beams, Mount]] = deque(maxlen=32)  # for a pose as new as they are
@@ -60,6 +63,19 @@ class Observer:
     def waits_for_pose(self) -> bool:
         """Whether a scan is newer than every pose."""
         return bool(self._waiting)
+
+    @property
+    def newest_stamp(self) -> float:
+        """Of the poses."""
+        return self._poses[-1][0] if self._poses else -math.inf
+
+    def velocity(self, stamp: float) -> Motion:
+        """The robot's own, as its poses show it."""
+        return self._velocity(stamp, MEASURED_OVER)
+
+    def alarm(self, max_risk: float) -> str | None:
+        """A sentence, if the robot's near misses are significantly more than that bound allows."""
+        return self.near_misses.excess(max_risk / float(self.model.lengths.mean()))
 
     def report(self) -> Progress | None:
         """The progress, if there is news. There is none with no pose, or once the laser has gone quiet."""
@@ -80,6 +96,14 @@ class Observer:
             return None
         self._reported = progress.stamp, sent + INSTANT if progress.stamp == own else progress.stamp
         return progress._replace(stamp=self._reported[1], model=self.model.fingerprint)
+
+    def report_along(self, path: Callable[[np.ndarray], np.ndarray], level: int) -> Progress | None:
+        """The newest report of a site, for a robot nearby that takes another `path` and is driven at `level`."""
+        assert self.view
+        trip, end_points = self._trip_along(self.view, path(self._metres), level)
+        if UNSEEN in self._trip.sights:
+            trip = trip._replace(sights=self._trip.sights)
+        return self.course.progress(*self._poses[-1], self.view, trip, end_points)
 
     def path(self, view: View, metres: np.ndarray) -> np.ndarray:
         """[distance, (x, y, direction)] in the map frame: where the robot goes next."""
@@ -142,10 +166,16 @@ class Observer:
         self.lookout.reach = self.step_ends[-1]
 
     def _survey(self, view: View) -> None:
-        path, moments = self.path(view, self._metres), len(self._sweeps.metres)
+        path = self.path(view, self._metres)
+        self._surveyed, (self._trip, self._end_points) = view, self._trip_along(view, path, self._level)
+        if self.lookout.field_is_out_of_view(view, path[0, 2], self._sweeps.lengths.max()):
+            self._trip = self._trip._replace(sights=(UNSEEN,) * len(self.step_ends))
+
+    def _trip_along(self, view: View, path: np.ndarray, level: int) -> tuple[Trip, np.ndarray]:
+        """With the points at which its steps end."""
+        moments = len(self._sweeps.metres)
         sights = self.lookout.sights(view, self._sweeps, path[:moments])
-        self._surveyed, self._end_points = view, path[moments:, :2]
-        self._trip = Trip(tuple(self.step_ends), sights, speed=self._level)
+        return Trip(tuple(self.step_ends), sights, speed=level), path[moments:, :2]
 
     def _use_scans(self) -> None:
         while self._waiting and self._poses:
@@ -160,12 +190,23 @@ class Observer:
     def _use_scan(self, beams: Beams, pose: Pose, mount: Mount, stamp: float) -> None:
         velocity = self._velocity(stamp + beams.duration, abs(beams.duration)) if beams.duration else AT_REST
         halfway = pose.then(Pose(*(part * beams.duration / 2 for part in velocity)))
+        elapsed = min(abs(stamp - self.view.stamp), POSE_GAP) if self.view else 0.0
         self.view = view = self.lookout.see(beams, halfway, mount, stamp, velocity)
         self._trust.check(view, driven=self._level > 0, direction=self.motion.direction)
         if self._trust.fault:
             self.course.on_fault()
         else:
             self.course.on_view(view, self.lookout.walls)
+            self._count_near_miss(view, elapsed)
+
+    def _count_near_miss(self, view: View, elapsed: float) -> None:
+        """Only while the shield lets the robot go fast, or it brakes from that: a jump of the pose is no speed."""
+        top = self.model.mps[-1]
+        self._fast_at = view.stamp if self._level else self._fast_at
+        if abs(view.stamp - self._fast_at) <= self.braking.reaction_time + top / self.braking.deceleration:
+            motion = self.velocity(view.stamp)
+            travelling = view.robot._replace(yaw=view.robot.yaw + motion.direction)
+            self.near_misses.add(view.points, travelling, min(motion.speed, top), self.braking, view.stamp, elapsed)
 
     def _velocity(self, until: float, seconds: float) -> Motion:
         """Over those seconds; or over the last ones, if the poses do not yet go so far."""

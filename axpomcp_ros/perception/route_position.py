@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from axpomcp_ros.perception.mishaps import Mishaps
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.route import Route
@@ -25,6 +26,7 @@ class RoutePosition:
         self.position: float | None = None
         self.actual = 0.0  # the same, but it follows the robot backwards too
         self.forward = False  # whether it faces along the route and is not reversing
+        self.mishaps = Mishaps()
         self._pose = Pose(0, 0, 0)
 
     def follow(self, pose: Pose, elapsed: float) -> None:
@@ -34,17 +36,29 @@ class RoutePosition:
         # Only the route nearby is searched, so a crossing cannot mislead. Cutting a corner gains ground.
         reach = 1.5 * moved + 2 * settings.max_offset
         actual, distance, heading = self.route.nearest(pose, self.actual - reach, self.actual + reach, near=self.actual)
-        jumped = moved > min(settings.max_jump + self.top_speed * elapsed, LONGEST_LEAP)
-        if jumped or distance > settings.max_offset or actual < self.position - RETREAT:
-            self.position = None
+        causes = {
+            "the pose jumped by more than max_jump": moved
+            > min(settings.max_jump + self.top_speed * elapsed, LONGEST_LEAP),
+            "the robot strayed from the route by more than max_offset": distance > settings.max_offset,
+            "the robot went backwards along the route": actual < self.position - RETREAT,
+        }
+        if cause := next((cause for cause, holds in causes.items() if holds), None):
+            self.lose(cause)
             return
         self._pose, self.actual, self.position = pose, actual, max(actual, self.position)
         self.forward = actual >= self.position - JITTER and math.cos(pose.yaw - heading) > -0.2
+
+    def lose(self, cause: str) -> None:
+        if self.position is not None:
+            self.mishaps.broke_off(cause, self._pose)
+        self.position = None
 
     def join(self, pose: Pose) -> None:
         """Finds the position, if just one pass of the route fits the pose, or if the route begins there."""
         (positions,), (distances,), headings = self.route.project(np.array([pose[:2]]))
         fits = np.flatnonzero((distances <= self.settings.max_offset) & (np.cos(headings - pose.yaw) > 0.5))
+        facing = np.cos(headings[distances.argmin()] - pose.yaw)
+        self.mishaps.looked_for_route(near=bool(distances.min() <= self.settings.max_offset), against=facing < -0.5)
         if not len(fits):
             return
         passes = np.split(fits, np.flatnonzero(np.diff(positions[fits]) > 2 * self.settings.max_offset + 1e-9) + 1)

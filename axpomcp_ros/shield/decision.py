@@ -6,6 +6,7 @@ import numpy as np
 
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.models import Model
+from axpomcp_ros.models.basis import odds
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.rules import Rules, load_rules
 
@@ -59,7 +60,8 @@ class Shield:
     def sentences(self) -> list[str]:
         sentences, model = self.rules.sentences() if self.rules else [], self.model
         if isinstance(model, SpeedModel) and self.max_risk < 1:
-            sentences.append(f"Above the slowest speed, keep the {model.risk_phrase} to {self.max_risk:g} or less.")
+            bound = f"{self.max_risk:g} or less ({odds(self.max_risk, model.risk_unit)})"
+            sentences.append(f"Above the slowest speed, keep the {model.risk_phrase} to {bound}. {model.basis}")
         return sentences
 
     def _objection(self, action: int, features: np.ndarray) -> Objection | None:

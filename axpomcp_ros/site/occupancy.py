@@ -37,10 +37,10 @@ class Map(NamedTuple):
         inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
         return self.walls[(row * inside).astype(np.intp), (column * inside).astype(np.intp)] & inside
 
-    def covers(self, points: np.ndarray, margin: float = 0.0) -> bool:
-        """Whether all of [point, (x, y)] lie on the map, or within `margin` of it."""
-        own = self.origin.relative(points)
-        return bool(((own >= -margin) & (own <= np.array(self.walls.shape[::-1]) * self.resolution + margin)).all())
+    def contains(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        """Whether each of [point, (x, y)] lies on the map, or within `margin` of it."""
+        own, size = self.origin.relative(points), np.array(self.walls.shape[::-1]) * self.resolution
+        return ((own >= -margin) & (own <= size + margin)).all(axis=1)
 
     def centres(self, cells: np.ndarray) -> np.ndarray:
         """[cell, (x, y)] of flat indexes into `walls`."""

@@ -4,8 +4,12 @@ import bisect
 
 import numpy as np
 
+from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.site.line import Line
+from axpomcp_ros.site.occupancy import Map
+
+CHUNK = 100_000  # points that are held against the map at once
 
 
 class Route(Line):
@@ -22,6 +26,21 @@ class Route(Line):
             positions.append(begin + (end - begin) * (pieces.cumsum() / pieces.sum())[pieces > 1e-9])
         super().__init__(np.concatenate(points), np.concatenate(positions))
         self.length = self.edges[-1]
+
+    def require_clear(self, static: Map) -> None:
+        """Refuses a route that leaves the map or goes through a wall, and names the first place."""
+        spacing = static.resolution / 3
+        for start in np.arange(0, self.length, CHUNK * spacing):
+            positions = np.append(np.arange(start, min(start + CHUNK * spacing, self.length), spacing), self.length)
+            points = self.points_at(positions)
+            outside, in_wall = ~static.contains(points), static.has_wall(*points.T)
+            if (outside | in_wall).any():
+                first = int((outside | in_wall).argmax())
+                fault = "is off the map" if outside[first] else "goes through a wall of the map"
+                raise InputError(
+                    f"the route {fault} at ({points[first, 0]:.2f}, {points[first, 1]:.2f}), {positions[first]:.1f} m "
+                    "from its start. Move it, or check that both are in the same frame"
+                )
 
     def step_at(self, position: float) -> int:
         """The number of steps, once past the end."""

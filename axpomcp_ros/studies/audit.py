@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from axpomcp_ros.models.basis import odds
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.rules import Rules
 from axpomcp_ros.shield.decision import Shield
@@ -25,6 +26,9 @@ class Audit:
     unexpected: list[dict[str, Any]]
     max_risk: float | None
     risk: str | None  # what the risks are, such as "collision risk of a step"
+    risk_unit: str
+    calibrated: bool | None
+    basis: str | None  # what those risks rest on
     worst_risk: dict[str, float | None]  # under the speed's formula alone; None if it never holds
     worst_belief: dict[str, dict[str, float] | None]
     worst_risk_shielded: dict[str, float | None]
@@ -34,29 +38,33 @@ class Audit:
     all_beliefs_tried: bool
 
     def risk_rows(self) -> list[tuple[object, ...]]:
-        def percent(share: float | None, missing: str) -> str:
-            return missing if share is None else f"{share:.1%}"
+        def percent(share: float | None) -> str:
+            return "-" if share is None else "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
         heading = ("speed", "formula alone", "shielded", "rules bind", "max_risk binds", "worst belief")
         rows: list[tuple[object, ...]] = [heading]
         return rows + [
             (
                 name,
-                percent(worst, "never"),
-                percent(self.worst_risk_shielded[name], "never"),
-                percent(self.rules_bind.get(name), "-"),
-                percent(self.max_risk_binds.get(name), "-"),
+                self._odds(worst),
+                self._odds(self.worst_risk_shielded[name]),
+                percent(self.rules_bind.get(name)),
+                percent(self.max_risk_binds.get(name)),
                 _in_words(self.worst_belief[name] or {}),
             )
             for name, worst in self.worst_risk.items()
         ]
 
+    def _odds(self, risk: float | None) -> str:
+        return "never permitted" if risk is None else f"{risk:.2g} ({odds(risk, self.risk_unit)})" if risk else "0"
+
     def risk_notes(self) -> list[str]:
         slowest, own = next(iter(self.worst_risk.items()))
+        counted = f"the {self.risk} is up to {self._odds(own)}" if own else "the model counts no risk at all"
         segments = ", ".join(map(str, self.always_slowest_segments[:100])) or "none"
         more = len(self.always_slowest_segments) - 100
         return [
-            f"Nothing bounds the slowest speed: at {slowest}, the model puts the {self.risk} at up to {own:.1%}.",
+            f"Nothing bounds the slowest speed. At {slowest}, {counted}.",
             f"Shares are of the {'recorded decisions' if self.decisions else 'reachable beliefs, by frequency'}.",
             f"Segments where no {'reachable' if self.all_beliefs_tried else 'sampled'} belief permits more than "
             f"{slowest}: {segments}{f' and {more:,} more' * (more > 0)}.",
@@ -117,6 +125,9 @@ def audit(
         unexpected=unexpected,
         max_risk=model.max_risk if isinstance(model, SpeedModel) else None,
         risk=model.risk_phrase if isinstance(model, SpeedModel) else None,
+        risk_unit=model.risk_unit if isinstance(model, SpeedModel) else "step",
+        calibrated=model.calibrated if isinstance(model, SpeedModel) else None,
+        basis=model.basis if isinstance(model, SpeedModel) else None,
         worst_risk={name: case.risk if case else None for name, case in alone.items()},
         worst_belief={name: belief(case.features) if case else None for name, case in alone.items()},
         worst_risk_shielded={name: case.risk if case else None for name, case in shielded.items()},

@@ -47,7 +47,8 @@ class Evaluation:
     regret_standard_error: float | None
     optimal_return: float | None
     no_regret_because: str | None
-    expected_collisions: float | None
+    expected_collisions: float | None  # these two cover the whole route, with no discount
+    expected_seconds: float | None
     overrides: int
     overrides_by_cause: dict[str, int]
     actions: dict[str, int]
@@ -55,12 +56,21 @@ class Evaluation:
 
 
 def drive(
-    planner: Planner, run: int, *, seed: int = 0, shield: Shield | None = None, mask: bool = False
+    planner: Planner,
+    run: int,
+    *,
+    seed: int = 0,
+    shield: Shield | None = None,
+    mask: bool = False,
+    to_the_end: bool = False,
 ) -> Iterator[Step]:
-    """One run. With `mask`, the shield restricts the search at its root instead of overriding afterwards."""
+    """One run. With `mask`, the shield restricts the search at its root instead of overriding afterwards.
+
+    It ends once the discount has faded, unless it is to go on `to_the_end` of a route.
+    """
     model, rng = planner.model, np.random.default_rng([seed, run])
     belief, first_seed = model.initial(), int(rng.integers(2**62))
-    while not belief.done and belief.step < model.run_length:
+    while not belief.done and (to_the_end or belief.step < model.run_length):
         permitted = shield.permitted(model.features(belief)) if shield and mask else None
         decision = planner.decide(belief, seed=first_seed + belief.step, permitted=permitted)
         action, objection = decision.action, None
@@ -111,7 +121,7 @@ def evaluate(
             on_progress(sum(map(len, totals)) / runs)
 
     table = np.concatenate(totals)
-    returns, regrets, collisions = table.mean(axis=0).tolist()
+    returns, regrets, collisions, driving = table.mean(axis=0).tolist()
     errors = (table.std(axis=0, ddof=1) / math.sqrt(runs)).tolist() if runs > 1 else [None] * 3
     optimum, because = _optimum(model)
     causes = {str(name): count for (kind, name), count in sorted(counts.items(), key=str) if kind == "override"}
@@ -125,6 +135,7 @@ def evaluate(
         optimal_return=_optimal_return(optimum),
         no_regret_because=because,
         expected_collisions=collisions if model.ordered else None,
+        expected_seconds=driving if model.ordered else None,
         overrides=sum(causes.values()),
         overrides_by_cause=causes,
         actions={name: counts["action", action] for action, name in enumerate(model.actions)},
@@ -133,7 +144,7 @@ def evaluate(
 
 
 class _Batch(NamedTuple):
-    totals: np.ndarray  # [run, (return, regret, collisions)]
+    totals: np.ndarray  # [run, (return, regret, collisions, seconds of driving)]
     counts: Counter[tuple[str, object]]
     seconds: float
     trace: str
@@ -158,21 +169,29 @@ class _Study:
         writer = TraceWriter(text, model, shielded=self.shield is not None, header=runs.start == 0)
         begun = time.perf_counter()
         for run in runs:
-            earned = lost = collisions = 0.0
+            earned = lost = collisions = seconds = 0.0
             for belief, decision, action, objection, seen in drive(
-                planner, run, seed=self.seed, shield=self.shield, mask=self.mask
+                planner,
+                run,
+                seed=self.seed,
+                shield=self.shield,
+                mask=self.mask,
+                to_the_end=isinstance(model, SpeedModel),
             ):
-                weight = model.discount**belief.step
-                earned += weight * model.reward(belief, action)
-                lost += weight * optimum.loss(belief, action) if optimum else 0
-                collisions += model.risk(belief, action) if isinstance(model, SpeedModel) else 0
+                if belief.step < model.run_length:
+                    weight = model.discount**belief.step
+                    earned += weight * model.reward(belief, action)
+                    lost += weight * optimum.loss(belief, action) if optimum else 0
+                if isinstance(model, SpeedModel):
+                    collisions += model.risk(belief, action)
+                    seconds += model.lengths[belief.step] / model.mps[action]
                 counts["action", action] += 1
                 counts["simulations", None] += decision.simulations
                 if objection:
                     counts["override", objection.cause] += 1
                 if self.traced:
                     writer.write(run, belief.step, model.features(belief), action, seen, decision.action)
-            totals.append((earned, lost, collisions))
+            totals.append((earned, lost, collisions, seconds))
         return _Batch(np.array(totals), counts, time.perf_counter() - begun, text.getvalue())
 
 

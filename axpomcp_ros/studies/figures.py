@@ -2,15 +2,22 @@
 
 import functools
 import io
+import math
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from cycler import cycler
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.transforms import Affine2D
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.text import PathLike, replacing
+from axpomcp_ros.site.occupancy import Map
 
+MOST_PIXELS = 1500  # along a side of a map
 COLOURS = ("#0072b2", "#e69f00", "#d55e00", "#009e73", "#cc79a7", "#56b4e9")  # safe for the colour-blind
 # @styled() is for functions that draw. Without it, a name between dollar signs would be read as mathematics.
 styled = functools.partial(
@@ -26,15 +33,43 @@ styled = functools.partial(
 )
 
 
+def floor_plan(static: Map | None) -> tuple[Figure, Any]:
+    """A figure, and its axes in metres with the walls on them."""
+    figure = Figure(figsize=(10, 6), layout="compressed")
+    axes = figure.subplots()
+    axes.set(aspect=1, xlabel="x (m)", ylabel="y (m)")
+    if static:
+        step, walls = math.ceil(max(static.walls.shape) / MOST_PIXELS), static.walls
+        for axis in (0, 1):  # a pixel is a wall if any of its cells is
+            walls = np.logical_or.reduceat(walls, np.arange(0, walls.shape[axis], step), axis)
+        height, width = np.array(walls.shape) * step * static.resolution
+        placed = Affine2D().rotate(static.origin.yaw).translate(*static.origin[:2])
+        drawn: dict[str, Any] = {
+            "cmap": ListedColormap([(0.3, 0.3, 0.3, 0), (0.3, 0.3, 0.3, 1)]),
+            "vmin": 0,
+            "vmax": 1,
+            "zorder": 1.5,
+        }
+        axes.imshow(walls, origin="lower", extent=(0, width, 0, height), transform=placed + axes.transData, **drawn)
+        corners = placed.transform([(0, 0), (width, 0), (0, height), (width, height)])
+        axes.set(xlim=(corners[:, 0].min(), corners[:, 0].max()), ylim=(corners[:, 1].min(), corners[:, 1].max()))
+    return figure, axes
+
+
 def to_bytes(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format=kind, dpi=130, bbox_inches="tight")
     return buffer.getvalue()
 
 
-def save(figure: Figure, path: PathLike) -> None:
+def kind_of(path: PathLike) -> str:
     kind = Path(path).suffix.lower().lstrip(".")
     if kind not in ("png", "svg", "pdf"):
         raise InputError(f"{path}: a picture's name ends in .png, .svg or .pdf")
+    return kind
+
+
+def save(figure: Figure, path: PathLike) -> None:
+    content = to_bytes(figure, kind_of(path))
     with replacing(path, "wb") as file:
-        file.write(to_bytes(figure, kind))
+        file.write(content)

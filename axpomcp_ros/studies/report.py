@@ -1,24 +1,84 @@
-"""One self-contained HTML page about a rule file."""
+"""One self-contained HTML page: about a site, a replay, a rule file, or several of these."""
 
 import base64
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
 from axpomcp_ros.files.text import PathLike, replacing
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.rules import Rules
 from axpomcp_ros.rules.rule_file import Round, RuleFile
-from axpomcp_ros.studies import figures, rule_plots
+from axpomcp_ros.shield.decision import Shield
+from axpomcp_ros.site.floor import map_of, segments_of
+from axpomcp_ros.site.occupancy import Map
+from axpomcp_ros.studies import figures, rule_plots, site_plots, wording
 from axpomcp_ros.studies.audit import Audit
+from axpomcp_ros.studies.replay import Replay
 from axpomcp_ros.synthesis.fit import fit
 from axpomcp_ros.traces import Decisions
 
 UNEXPECTED_ROWS = 50
 
 
-def write_report(path: PathLike, file: RuleFile, strict: Rules, findings: Audit, decisions: Decisions | None) -> None:
+class Checked(NamedTuple):
+    file: RuleFile
+    findings: Audit
+    decisions: Decisions | None
+
+
+def write_report(
+    path: PathLike,
+    shield: Shield,
+    *,
+    checked: Checked | None = None,
+    replay: Replay | None = None,
+    static: Map | None = None,
+) -> None:
+    """`static` is a route's map. A site has its own."""
+    model = shield.model
+    static = map_of(model) if isinstance(model, Site) else static
+    page = jinja2.Environment(autoescape=True).from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
+    html = page.render(
+        model=model,
+        sentences=shield.sentences(),
+        replay=replay and isinstance(model, SpeedModel) and _replay(replay, model, static),
+        site=static and isinstance(model, Site) and _site(shield, model, static, replay),
+        checked=checked and shield.rules and _checked(shield.rules, *checked),
+    )
+    with replacing(path) as output:
+        output.write(html)
+
+
+def _replay(replay: Replay, model: SpeedModel, static: Map | None) -> dict[str, Any]:
+    return {
+        "headline": wording.headline(replay),
+        "drift": replay.drift.sentence if replay.drift and replay.drift.flagged else None,
+        "outcomes": wording.outcome_rows(replay, model),
+        "notes": wording.notes(replay, model),
+        "speeds": _embedded(site_plots.driven_speeds(replay, model, static)),
+        "trade_off": wording.trade_off_rows(replay),
+        "trade_off_plot": _embedded(site_plots.trade_off(replay, model)),
+    }
+
+
+def _site(shield: Shield, model: Site, static: Map, replay: Replay | None) -> dict[str, Any]:
+    segments = segments_of(static)
+    drifted = [(place.x, place.y) for place in replay.drift.places] if replay and replay.drift else []
+    return {
+        "corners": None if replay else _embedded(site_plots.corner_speeds(shield, static)),
+        "busy": _embedded(site_plots.busy_floor(model, static, drifted)),
+        "segments": len(segments),
+        "never_seen": sum(segment not in model.priors for segment in segments),
+        "speeds": wording.speed_rows(shield),
+    }
+
+
+def _checked(strict: Rules, file: RuleFile, findings: Audit, decisions: Decisions | None) -> dict[str, Any]:
     template, model = strict.template, strict.model
     usable = file.loose.keys() == strict.values.keys() and template.allows(file.loose)
     loose = Rules(template, file.loose) if usable and file.loose else None
@@ -45,19 +105,16 @@ def write_report(path: PathLike, file: RuleFile, strict: Rules, findings: Audit,
         (name, number(value), number(file.loose.get(name)), " to ".join(map(number, file.intervals.get(name, [None]))))
         for name, value in strict.values.items()
     ]
-    page = jinja2.Environment(autoescape=True).from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
-    html = page.render(
-        model=model,
-        file=file,
-        findings=findings,
-        variables=variables,
-        points="the queried beliefs" if answers else "the recorded decisions" if decisions else None,
-        regions=[_embedded(rule_plots.regions(strict, loose, action, features, taken)) for action in template.formulas],
-        narrowing=_embedded(rule_plots.narrowing(rounds)) if rounds and rounds[-1].intervals else None,
-        unexpected=findings.unexpected_rows(UNEXPECTED_ROWS),
-    )
-    with replacing(path) as output:
-        output.write(html)
+    drawn = [] if isinstance(model, Site) else template.formulas  # a site's table of speeds says more than a simplex
+    return {
+        "file": file,
+        "findings": findings,
+        "variables": variables,
+        "points": "the queried beliefs" if answers else "the recorded decisions" if decisions else None,
+        "regions": [_embedded(rule_plots.regions(strict, loose, action, features, taken)) for action in drawn],
+        "narrowing": _embedded(rule_plots.narrowing(rounds)) if rounds and rounds[-1].intervals else None,
+        "unexpected": findings.unexpected_rows(UNEXPECTED_ROWS),
+    }
 
 
 def _embedded(figure: Figure) -> str:

@@ -3,12 +3,11 @@
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.transforms import Affine2D
 
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.site.occupancy import Map
 from axpomcp_ros.site.route import Route
-from axpomcp_ros.studies.figures import COLOURS, styled
+from axpomcp_ros.studies.figures import COLOURS, floor_plan, styled
 
 MAX_LABELS = 60
 
@@ -16,21 +15,7 @@ MAX_LABELS = 60
 @styled()
 def draw_route(model: Velocity, static: Map | None) -> Figure:
     """Coloured by segment."""
-    route, figure = Route(model), Figure(figsize=(10, 6))
-    axes = figure.subplots()
-    if static:
-        height, width = np.array(static.walls.shape) * static.resolution
-        placed = Affine2D().rotate(static.origin.yaw).translate(*static.origin[:2])
-        axes.imshow(
-            static.walls,
-            cmap="Greys",
-            vmax=1.4,
-            origin="lower",
-            extent=(0, width, 0, height),
-            transform=placed + axes.transData,
-        )
-        axes.ignore_existing_data_limits = True
-        axes.update_datalim(placed.transform([(0, 0), (width, 0), (0, height), (width, height)]))
+    route, (figure, axes) = Route(model), floor_plan(static)
     lines = [route.line(step, step + 1) for step in range(model.steps)]
     axes.add_collection(
         LineCollection(lines, colors=[COLOURS[kind % len(COLOURS)] for kind in model.segment_of], linewidths=3.5)
@@ -41,7 +26,6 @@ def draw_route(model: Velocity, static: Map | None) -> Figure:
         for segment in range(len(model.entries)):
             middle = route.pose_at((route.edges[model.starts[segment]] + route.edges[model.starts[segment + 1]]) / 2)
             axes.annotate(str(segment), middle[:2], xytext=(5, 5), textcoords="offset points", weight="bold")
-    axes.autoscale()
+    axes.autoscale_view()
     axes.legend(handles=keys, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(keys))
-    axes.set(aspect=1, xlabel="x (m)", ylabel="y (m)")
     return figure

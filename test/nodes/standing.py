@@ -29,7 +29,7 @@ class Standing:
         self.plans = graph.node.create_publisher(Path, "plan", RECENT)
         graph.node.create_timer(0.1, self.tick)
         graph.start("planner", "robot", **self.options)
-        graph.start("shield", "robot", rules="none", **self.options)
+        self.shield = graph.start("shield", "robot", rules="none", **self.options)
         self.start_observer()
 
     def start_observer(self):

@@ -1,10 +1,12 @@
 """A site through the real observer, planner, shield and simulator."""
 
+import math
 import time
 
 import pytest
 from axpomcp_ros.msg import Action, RunSummary, Verdict
 from axpomcp_ros.srv import SynthesizeRules
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rosgraph_msgs.msg import Clock
 from samples import known_floor
 from standing import Standing
@@ -60,6 +62,23 @@ def test_markers_show_the_floor_by_belief_the_path_by_speed_and_who_is_tracked(g
     graph.wait(
         lambda: newest("path").colors[0].r > 0.4 and newest("path").points[-1].y > 6.5, "a slow path to the left"
     )
+
+
+def test_near_misses_above_the_bound_raise_a_diagnostic(graph):
+    reports, robot = graph.listen(DiagnosticArray, "diagnostics"), Standing(graph)
+    robot.until(fast=True)
+
+    def newest():
+        return next((each.status[0] for each in reversed(reports) if "near misses" in each.status[0].name), None)
+
+    assert graph.wait(newest, "the count").level == DiagnosticStatus.OK
+    # A bound that one near miss breaks.
+    verdicts = graph.node.create_publisher(Verdict, "verdict", RECENT)
+    graph.stop(robot.shield)
+    graph.node.create_timer(0.05, lambda: verdicts.publish(Verdict(driven=2, max_risk=1e-6)))
+    graph.node.create_timer(0.1, lambda: setattr(robot, "pose", Pose(3.5, min(robot.pose.y + 0.1, 6.3), math.pi / 2)))
+    graph.wait(lambda: newest().level == DiagnosticStatus.ERROR, "the alarm")
+    assert newest().values[0].value == "1"
 
 
 def test_a_clock_that_moves_ten_times_a_second_slows_nothing(graph):

@@ -1,0 +1,57 @@
+"""What calibrating again has changed, in sentences."""
+
+import numpy as np
+
+from axpomcp_ros.models.basis import odds
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.site_file import centre_of
+from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.models.trip import SIGHTS
+
+RATIO = 1.5  # by which a figure must have changed to be worth a word
+NOTICEABLE = 0.05  # and by how much, for the share of the looks that find somebody
+NAMED = 3  # places
+
+
+def changes_between(before: SpeedModel, after: SpeedModel) -> list[str]:
+    """Nothing, for a model that was not calibrated."""
+    if not before.calibrated:
+        return []
+    found = _risks(before, after)
+    if isinstance(before, Site) and isinstance(after, Site):
+        found += _floor(before, after)
+    found = found or [f"No risk and no place has changed by a factor of {RATIO:g}."]
+    if before.fingerprint != after.fingerprint:
+        found.append("Rules for the old model do not fit this one: run synthesize again.")
+    return found
+
+
+def _risks(before: SpeedModel, after: SpeedModel) -> list[str]:
+    """On a site, each sight's in the busiest places."""
+    kinds = [f"the sight {sight}" for sight in SIGHTS] if after.has_sights else after.states
+    found = []
+    for speed, old_row, new_row in zip(after.actions, before.collision, after.collision, strict=True):
+        olds, news = (np.reshape(row, (len(kinds), -1)).max(axis=1) for row in (old_row, new_row))
+        for kind, old, new in zip(kinds, olds, news, strict=True):
+            if new > RATIO * old or old > RATIO * new:
+                was, now = odds(old, after.risk_unit), odds(new, after.risk_unit)
+                found.append(f"The risk at {speed} with {kind} {'rose' if new > old else 'fell'} from {was} to {now}.")
+    return found
+
+
+def _floor(before: Site, after: Site) -> list[str]:
+    shares = {
+        segment: (float(before.priors[segment] @ before.busy), float(prior @ after.busy))
+        for segment, prior in after.priors.items()
+        if segment in before.priors
+    }
+    busier = {each: new - old for each, (old, new) in shares.items() if new > max(RATIO * old, old + NOTICEABLE)}
+    quieter = {each: old - new for each, (old, new) in shares.items() if old > max(RATIO * new, new + NOTICEABLE)}
+    found = []
+    for word, differences in [("busier", busier), ("quieter", quieter)]:
+        most = sorted(differences, key=differences.__getitem__, reverse=True)[:NAMED]
+        if places := ", ".join("({:g}, {:g})".format(*centre_of(segment)) for segment in most):
+            found.append(f"Segments that are {word}: {len(differences):,}, most of all at {places}.")
+    if new := len(after.priors) - len(shares):
+        found.append(f"Segments seen for the first time: {new:,}.")
+    return found

@@ -1,0 +1,41 @@
+"""The planner and the shield in one object, joined as their nodes are."""
+
+import math
+
+from axpomcp_ros.driving.pilot import REPEAT, Pilot, Plan
+from axpomcp_ros.models.trip import Progress
+from axpomcp_ros.perception.run import Run
+from axpomcp_ros.shield.gate import Gate
+from axpomcp_ros.shield.timing import Now
+
+
+class Governor:
+    def __init__(self, pilot: Pilot, gate: Gate) -> None:
+        self.pilot, self.gate = pilot, gate
+        self._told: tuple[int, int] | None = None  # the run and the step of the last history
+        self._announced: tuple[Plan | None, float] = None, -math.inf
+
+    def limit(
+        self, command: tuple[float, float], stamp: float, run: Run | None, progress: Progress | None
+    ) -> tuple[float, float]:
+        """Caps a (forward, turn), after taking in the observer's run, and its progress if there is news."""
+        now = Now(stamp, stamp)
+        if run and self._told != (run.id, run.step):
+            self._told = run.id, run.step
+            for listener in (self.pilot, self.gate):
+                listener.on_history(run.id, run.first_step, run.speeds, run.observations)
+        if progress:
+            self.pilot.on_progress(progress)
+            self.gate.on_progress(progress, now)
+        self._announce(now)
+        forward, *_, turn = self.gate.limit((command[0], 0.0, 0.0, 0.0, 0.0, command[1]), now)
+        return forward, turn
+
+    def _announce(self, now: Now) -> None:
+        model, plan, (last, stamp) = self.pilot.model, self.pilot.plan, self._announced
+        if plan is None or now.ros == stamp or (plan is last and 0 < now.ros - stamp < REPEAT):
+            return
+        self._announced = plan, now.ros
+        place = plan.run, plan.belief.step, model.fingerprint
+        self.gate.on_belief(*place, model.features(plan.belief).tolist(), now.ros, now)
+        self.gate.on_action(*place, plan.decision.action, now.ros, now)

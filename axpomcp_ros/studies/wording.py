@@ -1,0 +1,86 @@
+"""A replay and a site's rules as tables and sentences, for the terminal and for the report alike."""
+
+from axpomcp_ros.models.basis import odds
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.models.trip import SIGHTS, UNSEEN
+from axpomcp_ros.shield.decision import Shield
+from axpomcp_ros.studies.outcomes import Outcome
+from axpomcp_ros.studies.replay import Replay
+
+Rows = list[tuple[object, ...]]
+NOTABLE = 0.01  # of the scans, or of the looks
+SIGHT_WORDS = (
+    "Nothing in sight",
+    "Somebody could be hidden nearby",
+    "A blind corner",
+    "Something well clear of the way",
+    "Something beside the way",
+    "Something near the way",
+    "Something very close to the way",
+    "Something in the way",
+    "The way is out of the laser's view",
+)
+
+
+def headline(replay: Replay) -> str:
+    free, shielded = replay.constant[-1], replay.shielded
+    return (
+        f"With the shield, these {replay.metres:,.0f} m take {max(shielded.seconds / free.seconds - 1, 0):.0%} longer "
+        f"than at top speed. Near misses go from {free.near_misses_per_km:.3g} to {shielded.near_misses_per_km:.2g} "
+        f"in a km, and are very likely under {shielded.near_misses_interval[1]:.3g}."
+    )
+
+
+def outcome_rows(replay: Replay, model: SpeedModel) -> Rows:
+    names = [f"always {speed:g} m/s" for speed in model.mps[:-1]] + [f"no shield ({model.mps[-1]:g} m/s)"]
+    ways = [("shielded", replay.shielded), *reversed(list(zip(names, replay.constant, strict=True)))]
+    return _rows("", ways, replay)
+
+
+def trade_off_rows(replay: Replay) -> Rows:
+    return _rows("max_risk", [(f"{risk:g}", each) for risk, each in replay.trade_off.items()], replay)
+
+
+def _rows(heading: str, ways: list[tuple[str, Outcome]], replay: Replay) -> Rows:
+    rows: Rows = [(heading, "seconds", "95% interval", "speed", "near misses in a km", "95% interval")]
+    for name, each in ways:
+        seconds = "{:,.0f} to {:,.0f}".format(*each.seconds_interval) if each.seconds_interval else "too short"
+        share = f"{replay.constant[-1].seconds / each.seconds:.0%}"
+        near_misses = f"{each.near_misses_per_km:.1f}", "{:.1f} to {:.1f}".format(*each.near_misses_interval)
+        rows.append((name, f"{each.seconds:,.0f}", seconds, share, *near_misses))
+    return rows
+
+
+def notes(replay: Replay, model: SpeedModel) -> list[str]:
+    found = [
+        f"The figures rest on this one recording of {replay.seconds_recorded / 60:,.0f} minutes. They take the robot "
+        "to stop where it did, and people not to react to it. Nothing at the slowest speed counts as a near miss."
+    ]
+    if not model.calibrated:
+        found.append("The model is NOT calibrated, so the shield permits only the slowest speed.")
+    if replay.drift:
+        found.append(replay.drift.sentence)
+        if replay.drift.never_seen > NOTABLE:
+            found.append(f"Calibration never saw {replay.drift.never_seen:.0%} of the floor that was in view here.")
+    return found + [
+        f"In {share:.0%} of the scans, first at ({x:.1f}, {y:.1f}), {reason}."
+        for reason, (share, x, y) in replay.faults.items()
+        if share > NOTABLE
+    ]
+
+
+def speed_rows(shield: Shield) -> Rows:
+    """The fastest that the rules and max_risk permit for each sight, in three kinds of place."""
+    model = shield.model
+    assert isinstance(model, Site)
+    priors = sorted(model.priors.values(), key=model.busy.dot) or [model.prior]
+    top = len(model.mps) - 1
+    rows: Rows = [("what the laser sees", "sight", "quietest place", "busiest", "never seen", "risk there, at worst")]
+    for sight, words in enumerate(SIGHT_WORDS):
+        beliefs = [model.features_of(prior, sight) for prior in (priors[0], priors[-1], model.prior)]
+        levels = [shield.decide(belief, top)[0] if model.calibrated and sight != UNSEEN else 0 for belief in beliefs]
+        risk = max(float(model.collision[level] @ belief[:-1]) for level, belief in zip(levels, beliefs, strict=True))
+        speeds = [f"{model.mps[level]:g} m/s" for level in levels]
+        rows.append((words, SIGHTS[sight], *speeds, odds(risk, model.risk_unit) if any(levels) else "not counted"))
+    return rows
