@@ -50,6 +50,14 @@ def test_slowing_for_what_has_long_been_in_sight_is_ramped_at_the_deceleration(t
     assert max(-np.diff(sent)) == pytest.approx(1.0 * 0.1, abs=1e-5)
 
 
+def test_a_robot_that_is_only_setting_off_is_not_ramped_down_from_top_speed(tmp_path):
+    scene = Scene(tmp_path, people=[(5.2, 5.5, 0, 0)])
+    scene.stay(3, command=(0, 0))
+    sent = [scene.tick(OPEN._replace(x=3 + 0.1 * tick)) for tick in range(7)]
+    assert sent[0] == FAST
+    assert set(sent) == {FAST, MEDIUM}
+
+
 @pytest.mark.parametrize("news", ["somebody appears", "the laser fails", "stricter rules"])
 def test_what_was_not_foreseen_applies_at_once(tmp_path, news):
     scene = Scene(tmp_path)

@@ -72,7 +72,7 @@ class Gate:
         self.cap = model.mps[0]
         self.braking = limits.braking(model.braking)
         self._trusted = model.calibrated or accept_uncalibrated
-        self._odometer = Odometer(self.braking, model.mps[-1])
+        self._odometer = Odometer(self.braking, limits.acceleration, model.mps[-1])
         self._evidence, self._outlook = Evidence(model), Outlook(model, limits, self.braking, self._odometer)
         self._history_lag: int | None = None  # steps by which the outlook's history is short; None with no outlook
         self._now: Now | None = None
@@ -230,7 +230,8 @@ class Gate:
         self._held_back = speed > self.cap and not self.shadow
         self._odometer.speed = self.cap if self._held_back else speed
         if not (self._held_back and self.cap == self._ramped(now)):
-            self._ramp = min(speed, self.cap), now
+            # From the command itself, a robot that is not yet up to it would go on speeding up during the ramp.
+            self._ramp = min(speed, self.cap, self._odometer.reached), now
         return scaled(command, self.cap / speed * (1 - 1e-15)) if self._held_back else command
 
     def _stop(self, objection: Objection) -> Command:
