@@ -14,7 +14,7 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES builtin_in
 ament_get_python_install_dir(python_dir)
 set(package_dir ${python_dir}/${PROJECT_NAME})
 install(FILES axpomcp_ros/api.py axpomcp_ros/py.typed DESTINATION ${package_dir})
-foreach(folder files models rules shield traces planning nav2 site perception driving calibration simulation synthesis studies cli nodes)
+foreach(folder files models rules shield traces planning nav2 site perception driving calibration bags simulation synthesis studies cli nodes)
   install(DIRECTORY axpomcp_ros/${folder} DESTINATION ${package_dir} PATTERN __pycache__ EXCLUDE)
 endforeach()
 

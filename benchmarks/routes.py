@@ -16,7 +16,7 @@ from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.simulation import laser
 from axpomcp_ros.site.line import Pose
-from axpomcp_ros.site.occupancy import load_map
+from axpomcp_ros.site.map_file import load_map
 
 HALL = [(1, 0.7), (10.5, 0.7), (10.5, 7), (1, 7), (1, 4), (8, 4)]
 

@@ -42,22 +42,24 @@ def tf_message(stamp, parent, child, pose):
     return make("tf2_msgs/TFMessage", [make("geometry_msgs/TransformStamped", header(stamp, parent), child, move)])
 
 
-def scan_message(stamp, scan):
+def scan_message(stamp, scan, frame="base_link"):
     last = scan.angle_min + scan.angle_increment * (len(scan.ranges) - 1)
     fields = scan.angle_min, last, scan.angle_increment, 0.0, 0.0, scan.range_min, scan.range_max
     return make(
-        "sensor_msgs/LaserScan", header(stamp, "laser"), *fields, np.float32(scan.ranges), np.zeros(0, np.float32)
+        "sensor_msgs/LaserScan", header(stamp, frame), *fields, np.float32(scan.ranges), np.zeros(0, np.float32)
     )
 
 
-def write_bag(path, messages, *, storage="mcap"):
-    """`messages` are (topic, message), and are recorded in that order."""
+def write_bag(path, messages, *, storage="mcap", gap=0.01):
+    """`messages` are (topic, message), and are recorded in that order, `gap` seconds apart."""
     with Writer(path, version=8, storage_plugin=StoragePlugin[storage.upper()]) as bag:
         connections = {}
         for order, (topic, message) in enumerate(messages):
             if topic not in connections:
                 connections[topic] = bag.add_connection(topic, message.__msgtype__, typestore=STORE)
-            bag.write(connections[topic], 10**9 + order * 10**7, STORE.serialize_cdr(message, message.__msgtype__))
+            bag.write(
+                connections[topic], 10**9 + round(order * gap * 1e9), STORE.serialize_cdr(message, message.__msgtype__)
+            )
     return path
 
 
@@ -121,7 +123,7 @@ def simulated_messages(model, static, runs, *, seed=0, levels=(0,), as_tf=False,
             if robot.collisions > collisions:
                 collisions = robot.collisions
                 yield "/bumper", make("std_msgs/Bool", True)
-            yield "/scan", scan_message(stamp, scan)
+            yield "/scan", scan_message(stamp, scan, "laser" if as_tf else "base_link")
             if as_tf:
                 yield "/tf", tf_message(stamp + 1, "map", "odom", drift)
                 yield "/tf", tf_message(stamp, "odom", "base_link", Pose(pose.x - drift.x, pose.y - drift.y, pose.yaw))

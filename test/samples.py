@@ -15,7 +15,7 @@ from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.models.velocity_file import VelocityFile
 from axpomcp_ros.site.cutting import cut
 from axpomcp_ros.site.floor import new_site
-from axpomcp_ros.site.occupancy import load_map
+from axpomcp_ros.site.map_file import load_map
 from axpomcp_ros.traces import Decisions
 
 VELOCITY_TEXT = (Path(axpomcp_ros.models.__file__).parent / "bundled" / "velocity.yaml").read_text()

@@ -7,7 +7,7 @@ from axpomcp_ros.api import Driver
 from axpomcp_ros.models.trip import SIGHTS
 from axpomcp_ros.simulation.laser import cast
 from axpomcp_ros.site.line import Pose
-from axpomcp_ros.site.occupancy import load_map
+from axpomcp_ros.site.map_file import load_map
 
 SLOW, MEDIUM, FAST = 0.3, 0.7, 1.2
 OPEN = Pose(3.0, 5.5, 0.0)  # with 2.5 m of free floor to either side

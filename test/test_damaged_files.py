@@ -9,14 +9,21 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from samples import POMDP, TRACE, VELOCITY_TEXT, XES, segments, variant, write_map
 
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.yaml_file import write_yaml
 from axpomcp_ros.models import load_model
+from axpomcp_ros.nav2.chain import with_shield
+from axpomcp_ros.nav2.facts import Facts
+from axpomcp_ros.nav2.parameter_file import ParameterFile
+from axpomcp_ros.nav2.robot_file import load_robot
 from axpomcp_ros.rules import Template, load_rules
-from axpomcp_ros.site import waypoints
 from axpomcp_ros.site.cutting import cut
-from axpomcp_ros.site.occupancy import load_map
+from axpomcp_ros.site.graph_file import from_graph
+from axpomcp_ros.site.map_file import load_map
+from axpomcp_ros.site.waypoints import read_waypoints
 from axpomcp_ros.traces import load_traces
 
 MODEL, SHORT = load_model("velocity"), variant(segments=segments(1, 1))
@@ -26,14 +33,25 @@ GRAPH = """{"features": [{"properties": {"id": 1}, "geometry": {"type": "Point",
 {"properties": {"id": 2}, "geometry": {"type": "Point", "coordinates": [1, 2]}},
 {"properties": {"startid": 1, "endid": 2}}]}"""
 MAP = "image: map.pgm\nresolution: 0.05\norigin: [0, 0, 0]\nnegate: 0\n"
+PANEL = "waypoints:\n  waypoint0: {pose: [0, 0, 0]}\n  waypoint1:\n    pose:\n      - 4\n      - 1\n"
+NAV2 = """velocity_smoother: {ros__parameters: {max_velocity: [1, 0, 2], max_decel: [-1, 0, -1]}}
+controller_server: {ros__parameters: {controller_plugins: [a], a: {vx_max: 0.5}}}
+local_costmap: {ros__parameters: {footprint: "[[1, 1], [1, -1], [-1, 0]]", s: {data_type: LaserScan, topic: b}}}
+collision_monitor:
+  ros__parameters:
+    cmd_vel_in_topic: c
+"""
 READERS = {
     "m.yaml": (VELOCITY_TEXT + "links: [{segments: [0, 2], same: 0.8}]\n", lambda path: load_model(path).initial()),
     "m.pomdp": (POMDP, lambda path: load_model(path).initial()),
     "r.yaml": (RULES, lambda path: load_rules(path, MODEL).sentences()),
     "t.csv": (TRACE, lambda path: load_traces(MODEL, path)),
     "t.xes": (XES, lambda path: load_traces(SHORT, path)),
-    "w.csv": ("x,y,segment\n0,0,a\n1.5,0,b\n1.5,2,b\n", lambda path: cut(*waypoints.from_csv(path))),
-    "g.geojson": (GRAPH, lambda path: cut(waypoints.from_graph(path)[0])),
+    "w.csv": ("x,y,segment\n0,0,a\n1.5,0,b\n1.5,2,b\n", lambda path: cut(*read_waypoints(path)[:2])),
+    "g.geojson": (GRAPH, lambda path: cut(from_graph(path)[0])),
+    "w.yaml": (PANEL, lambda path: cut(read_waypoints(path).points)),
+    "nav2.yaml": (NAV2, lambda path: (Facts(ParameterFile.read(path)), with_shield(ParameterFile.read(path)))),
+    "robot.yaml": ("speeds: [0.1, 0.3]\nscan: /a/scan\nclearance: 0.5\n", load_robot),
     "other.yaml": (MAP, load_map),
 }
 ODD = [
@@ -108,13 +126,51 @@ def test_a_damaged_formula_gives_a_result_or_a_clear_error(text):
             lambda: b"run,step,p0,p1,p2,action\n" + b"0,0,1,0,0,0\n" * 600_000,
             "fit velocity paper t.csv -o r.yaml",
         ),
+        (
+            "w.csv",
+            lambda: b"x,y\n" + b"".join(b"%d,%d\n" % (i, i % 2) for i in range(300_000)),
+            "route w.csv --step 9 -o m",
+        ),
     ],
-    ids=["file size", "route length", "tables", "transitions", "packed size", "rows"],
+    ids=["file size", "route length", "tables", "transitions", "packed size", "rows", "bends"],
 )
 def test_input_past_a_limit_is_refused_within_a_gigabyte(tmp_path, name, content, words):
     (tmp_path / name).write_bytes(content())
+    result = within_a_gigabyte(words, tmp_path)
+    assert (result.returncode, "limit of" in result.stderr) == (2, True), result.stderr
+
+
+def within_a_gigabyte(words, folder):
     code = (
         "import resource as r; r.setrlimit(r.RLIMIT_AS, (2**30, 2**30)); from axpomcp_ros.cli.app import main; main()"
     )
-    result = subprocess.run([sys.executable, "-c", code, *words.split()], cwd=tmp_path, capture_output=True, text=True)
-    assert (result.returncode, "limit of" in result.stderr) == (2, True), result.stderr
+    return subprocess.run([sys.executable, "-c", code, *words.split()], cwd=folder, capture_output=True, text=True)
+
+
+def test_columns_that_are_not_used_take_no_memory(tmp_path):
+    header = ",".join(["x", "y", *(f"note{i}" for i in range(2000))])
+    (tmp_path / "w.csv").write_text(header + "".join(f"\n{i / 1000},0" for i in range(400_000)))
+    result = within_a_gigabyte("route w.csv -o m.yaml", tmp_path)
+    assert (result.returncode, "Not used: note0, note1" in result.stdout) == (0, True), result.stderr
+
+
+def test_the_largest_map_is_previewed_within_a_gigabyte(tmp_path):
+    Image.new("L", (8000, 8000), 254).save(tmp_path / "map.png", compress_level=1)
+    (tmp_path / "map.yaml").write_text("image: map.png\nresolution: 0.05\norigin: [-1, -1, 0]\n")
+    (tmp_path / "w.csv").write_text("x,y\n0,0\n5,0\n")
+    result = within_a_gigabyte("route w.csv --map map.yaml -o m.yaml", tmp_path)
+    assert result.returncode == 0, result.stderr
+
+
+def test_nothing_is_written_that_could_not_be_read_back(tmp_path):
+    for content in ({"a": [[0, 0]] * 340_000}, {"a": "x" * 17_000_000}):
+        with pytest.raises(InputError, match="beyond the limit"):
+            write_yaml(tmp_path / "m.yaml", content)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["m.yaml", "t.csv"])
+def test_a_bag_in_place_of_a_text_file_is_not_blamed_on_its_encoding(tmp_path, name):
+    (tmp_path / name).write_bytes(b"\x89MCAP0\r\n\x01\x10\0\0\0")
+    with pytest.raises(InputError, match="is a binary file"):
+        READERS[name][1](tmp_path / name)

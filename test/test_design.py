@@ -18,6 +18,7 @@ LAYERS = [
     "perception",
     "driving",
     "calibration",
+    "bags",
     "simulation",
     "synthesis",
     "studies",

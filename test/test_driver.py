@@ -209,7 +209,7 @@ def test_scans_from_another_place_give_the_slowest_speed_until_they_fit_again(tm
     own, larger = scene.map, np.zeros((260, 340), bool)
     larger[[0, -1]] = larger[:, [0, -1]] = True
     scene.stay(3, command=(0, 0))
-    scene.map = Map(larger, 0.05, Pose(-2.5, -2.5, 0))
+    scene.map = Map(larger, 0.05, (-2.5, -2.5))
     assert (scene.permitted(command=(0, 0), seconds=1), scene.cause) == (SLOW, "wrong_map")
     scene.map = own
     assert scene.permitted(command=(0, 0), seconds=3) == FAST

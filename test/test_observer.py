@@ -12,7 +12,7 @@ from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.simulation import laser
 from axpomcp_ros.site.geometry import Mount
 from axpomcp_ros.site.line import Pose
-from axpomcp_ros.site.occupancy import load_map
+from axpomcp_ros.site.map_file import load_map
 
 FREE, OBSTACLE = 0, 1
 STRAIGHT = [(0, 0), (4, 0)]

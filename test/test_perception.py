@@ -17,16 +17,17 @@ from axpomcp_ros.perception.walls import Walls
 from axpomcp_ros.simulation.laser import Scan, cast
 from axpomcp_ros.site.geometry import Mount
 from axpomcp_ros.site.line import Line, Pose
-from axpomcp_ros.site.occupancy import Map, load_map
+from axpomcp_ros.site.map_file import load_map
+from axpomcp_ros.site.occupancy import Map
 
 NOTHING = np.zeros((0, 3))
 
 
-@pytest.mark.parametrize("origin", [Pose(0, 0, 0), Pose(-3, 2, 0.7)])
+@pytest.mark.parametrize("origin", [(0, 0), (-3, 2)])
 def test_nearness_to_a_wall_matches_brute_force_to_within_a_cell(origin):
     rng = np.random.default_rng(0)
     static = Map(rng.random((40, 60)) < 0.01, 0.05, origin)
-    points, centres = origin.place(rng.uniform(-0.5, 3.5, (2000, 2))), static.centres(np.flatnonzero(static.walls))
+    points, centres = rng.uniform(-0.5, 3.5, (2000, 2)) + origin, static.centres(np.flatnonzero(static.walls))
     distances, near = np.linalg.norm(points[:, None] - centres, axis=2).min(axis=1), Walls(static, 0.15).near(points)
     assert near[distances < 0.15 - 0.02].all()
     assert not near[distances > 0.15 + 0.07].any()
@@ -35,7 +36,7 @@ def test_nearness_to_a_wall_matches_brute_force_to_within_a_cell(origin):
 
 def test_a_map_too_fine_to_search_is_refused():
     with pytest.raises(InputError, match="too fine"):
-        Walls(Map(np.zeros((2, 2), bool), 1e-6, Pose(0, 0, 0)), 0.15)
+        Walls(Map(np.zeros((2, 2), bool), 1e-6, (0, 0)), 0.15)
 
 
 @pytest.mark.parametrize("error", [(0.25, 0, 0), (-0.15, 0.2, -0.04)])

@@ -79,3 +79,19 @@ def test_public_files_have_their_published_sizes(data):
     assert {name: load_model(data / "pomdp" / f"{name}.pomdp").sensor.shape for name in sizes} == {
         name: (actions, states, observations) for name, (states, actions, observations) in sizes.items()
     }
+
+
+def test_a_colon_before_the_number_and_several_names_after_start_are_read():
+    text = """discount: 0.9 states: R T c actions: O observations: o
+    start: T c
+    T: * : * : * 0.0
+    T: O : R : T : 1.0
+    T: O : T : R : 0.25
+    T: O : T : c : 0.75
+    T: O : c : c : 1.0
+    O: O : * : o : 1
+    R: O : T : * : * : 2.0"""
+    model = parse_pomdp(text)
+    assert model.start.tolist() == [0, 0.5, 0.5]
+    assert model.transitions.toarray().tolist() == [[0, 1, 0], [0.25, 0, 0.75], [0, 0, 1]]
+    assert model.rewards.tolist() == [[0, 2, 0]]

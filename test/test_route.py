@@ -11,9 +11,10 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
 from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.observer import Observer
-from axpomcp_ros.site import waypoints
 from axpomcp_ros.site.cutting import cut
-from axpomcp_ros.site.occupancy import load_map
+from axpomcp_ros.site.graph_file import from_graph
+from axpomcp_ros.site.map_file import load_map
+from axpomcp_ros.site.waypoints import read_waypoints
 
 
 def lengths(path):
@@ -31,7 +32,7 @@ def test_waypoints_are_cut_at_corners_and_at_about_a_metre(axpomcp, tmp_path):
 
 def test_a_segment_column_takes_the_place_of_corners(tmp_path):
     (tmp_path / "w.csv").write_text("x,y,segment\n0,0,dock\n1,0,\n1,1,hall\n1,2,Hall\n1,4,end\n")
-    assert [segment["lengths"] for segment in cut(*waypoints.from_csv(tmp_path / "w.csv"))] == [[1, 1], [1, 1, 1]]
+    assert [segment["lengths"] for segment in cut(*read_waypoints(tmp_path / "w.csv")[:2])] == [[1, 1], [1, 1, 1]]
 
 
 def test_a_rounded_corner_is_still_a_corner():
@@ -52,10 +53,10 @@ def test_a_graph_gives_the_shortest_directed_way(tmp_path):
     nodes = [{"properties": {"id": i}, "geometry": {"type": "Point", "coordinates": at}} for i, at in places.items()]
     edges = [{"properties": {"startid": a, "endid": b}} for a, b in [(1, 2), (2, 4), (1, 3), (3, 4)]]
     (tmp_path / "g.geojson").write_text(json.dumps({"features": nodes + edges}))
-    assert waypoints.from_graph(tmp_path / "g.geojson", ["1", "4"])[1] == ["1", "3", "4"]
-    assert waypoints.from_graph(tmp_path / "g.geojson", ["1", "2", "4"])[0].tolist() == [[0, 0], [1, 5], [2, 0]]
+    assert from_graph(tmp_path / "g.geojson", ["1", "4"])[1] == ["1", "3", "4"]
+    assert from_graph(tmp_path / "g.geojson", ["1", "2", "4"])[0].tolist() == [[0, 0], [1, 5], [2, 0]]
     with pytest.raises(InputError, match="no edges lead from node 4 to node 1"):
-        waypoints.from_graph(tmp_path / "g.geojson", ["4", "1"])
+        from_graph(tmp_path / "g.geojson", ["4", "1"])
 
 
 @pytest.mark.parametrize(("storage", "as_tf"), [("mcap", True), ("sqlite3", False)])
@@ -104,3 +105,27 @@ def test_a_route_through_a_wall_or_off_the_map_is_refused_with_the_place(tmp_pat
     (tmp_path / "way.csv").write_text(f"x,y\n{points}\n")
     assert re.search(message, axpomcp("route", "way.csv", "--map", "map.yaml", "-o", "out.yaml", fails=True))
     assert not (tmp_path / "out.yaml").exists()
+
+
+def graph(path, nodes, edges):
+    points = [{"properties": each, "geometry": {"type": "Point", "coordinates": at}} for each, at in nodes]
+    lines = [{"properties": each, "geometry": {"type": "MultiLineString"}} for each in edges]
+    path.write_text(json.dumps({"features": lines + points}))
+    return path
+
+
+def test_a_graph_from_nav2s_exporter_is_read_and_a_node_in_another_frame_is_named(tmp_path):
+    exported = {"startid": -1, "endid": -1, "frame": None}
+    nodes = [(exported | {"id": 0}, [0, 0]), (exported | {"id": 1.0, "frame": "/map"}, [3, 4, 0])]
+    edges = [{"id": 7, "startid": 0.0, "endid": 1, "cost": 2.0}]
+    assert from_graph(graph(tmp_path / "g.geojson", nodes, edges))[0].tolist() == [[0, 0], [3, 4]]
+    nodes.append(({"id": 2, "frame": "dock"}, [1, 1]))
+    with pytest.raises(InputError, match="node 2 is in the frame 'dock', not in 'map'"):
+        from_graph(graph(tmp_path / "g.geojson", nodes, edges))
+
+
+def test_waypoints_from_the_rviz_panel_keep_the_files_order(axpomcp, tmp_path):
+    entry = "  waypoint{0}:\n    pose:\n      - {0}\n      - 1e-05\n      - 0\n    orientation: [1, 0, 0, 0]\n"
+    (tmp_path / "w.yaml").write_text("waypoints:\n" + "".join(map(entry.format, range(12))))
+    assert axpomcp("route", "w.yaml", "-o", "route.yaml")["metres"] == 11
+    assert "RViz panel" in axpomcp("route", write_map(tmp_path), "-o", "route.yaml", fails=True)

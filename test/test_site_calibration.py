@@ -108,7 +108,7 @@ def test_a_drive_somewhere_else_is_refused(tmp_path, size, message):
     walls = np.zeros((round(size[0] / 0.05 * 2), round(size[1] / 0.05 * 2)), bool)
     walls[[0, -1]] = walls[:, [0, -1]] = True
     with pytest.raises(InputError, match=message):
-        result(floor(tmp_path), passes(Map(walls, 0.05, Pose(6 - size[1], 5.5 - size[0], 0))))
+        result(floor(tmp_path), passes(Map(walls, 0.05, (6 - size[1], 5.5 - size[0]))))
 
 
 def test_a_recorded_map_that_is_not_the_sites_is_refused(tmp_path):
@@ -116,7 +116,7 @@ def test_a_recorded_map_that_is_not_the_sites_is_refused(tmp_path):
     own = map_of(model)
     assert result(model, [own, *passes(own)]).file.calibrated
     with pytest.raises(InputError, match="not the one that the site was made from"):
-        result(model, [own._replace(origin=Pose(0.5, 0.5, 0)), *passes(own)])
+        result(model, [own._replace(origin=(0.5, 0.5)), *passes(own)])
 
 
 def test_a_parked_robot_holds_back_only_half_a_minute_of_its_recording():

@@ -14,7 +14,8 @@ from axpomcp_ros.simulation.hall import hall
 from axpomcp_ros.simulation.laser import Scan, cast
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
 from axpomcp_ros.site.line import Pose
-from axpomcp_ros.site.occupancy import Map, load_map
+from axpomcp_ros.site.map_file import load_map
+from axpomcp_ros.site.occupancy import Map
 
 LEFT = np.arange(360) > 180
 SPEEDS = [{"name": str(mps), "mps": mps, "reward_per_metre": mps, "collision": [0, 0, 0]} for mps in (SLOW, 0.7, FAST)]
@@ -106,7 +107,7 @@ def test_a_laser_that_is_wrong_from_the_start_is_caught_by_the_map(tmp_path, kin
 def test_a_frozen_pose_is_caught_in_a_corridor_where_every_scan_looks_the_same():
     walls = np.zeros((50, 2000), bool)
     walls[[0, -1]] = True
-    static, rng, speeds = Map(walls, 0.05, Pose(-50, -1.25, 0)), np.random.default_rng(0), []
+    static, rng, speeds = Map(walls, 0.05, (-50, -1.25)), np.random.default_rng(0), []
     driver = Driver(site([(0, 0), (30, 0)], speeds=SPEEDS))
     driver.observer.on_map(static)
     for tick in range(60):

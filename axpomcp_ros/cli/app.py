@@ -6,6 +6,7 @@ import sys
 import typer
 
 from axpomcp_ros.cli import calibration, checking, floors, nav2, planning, replay, synthesis
+from axpomcp_ros.cli.interrupts import run_interruptibly
 from axpomcp_ros.files.errors import InputError
 
 app = typer.Typer(
@@ -35,7 +36,7 @@ for command in (
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only spin on matrices this small
     try:
-        app(prog_name="axpomcp")
+        run_interruptibly(lambda: app(prog_name="axpomcp"))
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,6 +1,6 @@
 """`calibrate`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +20,7 @@ Report = tuple[dict[str, Any], list[str]]  # as JSON, and as lines
 
 def calibrate(
     model: Annotated[str, Argument(metavar="MODEL", help="A site, or a model file with a route.")],
-    bags: Annotated[list[Path], Argument(metavar="BAG...", help="Drives at any speed, as MCAP or SQLite bags.")],
+    bags: Annotated[list[Path], Argument(metavar="BAG...", help="Drives at any speed, as bags of ROS 2 or ROS 1.")],
     output: o.Output,
     map_: o.MapPath = None,
     label: Annotated[
@@ -30,43 +30,40 @@ def calibrate(
     collision_topic: Annotated[str | None, Option(metavar="TOPIC", help="Marks collisions or near misses.")] = None,
     scan_topic: o.ScanTopic = None,
     pose_topic: o.PoseTopic = None,
+    namespace: o.Namespace = None,
+    scan_offset: o.ScanOffset = None,
     robot: o.Robot = None,
     changes: o.Changes = None,
     json: o.Json = False,
 ) -> None:
     """Learn how busy each place is, and the risk of each speed, from recordings."""
+    from axpomcp_ros.bags.finding import recordings
     from axpomcp_ros.calibration.changes import changes_between
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models.loading import load_speed_model
     from axpomcp_ros.models.site import Site
     from axpomcp_ros.models.velocity import Velocity
     from axpomcp_ros.perception.courses import course_of
-    from axpomcp_ros.site.occupancy import load_map
+    from axpomcp_ros.site.map_file import load_map
 
     with needs_extra("bags"):
-        from axpomcp_ros.calibration.bags import Topics, read_bag
+        from axpomcp_ros.bags.reading import read_bag
+        from axpomcp_ros.bags.topics import Choices
 
     world, settings, static = load_speed_model(model), o.sensing(changes, robot), load_map(map_) if map_ else None
     own_map = course_of(world, settings).map  # refuses a model with no route, or no map, before any bag is read
     if own_map and static and not own_map.resembles(static):
         raise InputError(f"--map: {map_} is not the map that {model} was made from; a site needs no --map")
     maps = [path for path in (map_, world.map_path if isinstance(world, Site) else None) if path]
-    require_writable(output, inputs=(*bags, *maps))
+    drives, choices = recordings(bags), Choices(pose_topic, scan_topic, collision_topic, namespace, scan_offset)
+    require_writable(output, inputs=(*bags, *maps, *(part for drive in drives for part in drive.parts)))
 
     notes: list[str] = []
 
     def read(tally: Any) -> None:
-        def events(done: int, bag: Path) -> Iterator[Any]:
-            topics = Topics(pose_topic, scan_topic, collision_topic)
-            for count, (share, event) in enumerate(read_bag(bag, topics, settings)):
-                if count % 256 == 0:
-                    advance((done + share) / len(bags))
-                yield event
-
-        with progress("Reading") as advance:
-            for done, bag in enumerate(bags):
-                with located(bag):
-                    tally.add_drive(events(done, bag), settings, static)
+        for drive in drives:
+            with located(drive.name), progress(f"Reading {drive.name}") as advance:
+                tally.add_drive(read_bag(drive, choices, settings, on_progress=advance), settings, static)
         if collision_topic and not tally.marks:
             notes.append(f"Nothing was marked on {collision_topic}. It may be dead, so its silence lowers no risk.")
 

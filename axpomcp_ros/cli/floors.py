@@ -8,6 +8,7 @@ from typer import Argument, Option
 from axpomcp_ros.cli import options as o
 from axpomcp_ros.cli.output import show
 from axpomcp_ros.files.errors import InputError, located, needs_extra
+from axpomcp_ros.files.names import listing
 
 
 def site(
@@ -39,7 +40,7 @@ def site(
     from axpomcp_ros.models.site_file import DEFAULT_MAX_RISK, SEGMENT
     from axpomcp_ros.nav2.robot_file import load_robot
     from axpomcp_ros.site import floor
-    from axpomcp_ros.site.occupancy import load_map
+    from axpomcp_ros.site.map_file import load_map
     from axpomcp_ros.site.preview import save_preview
 
     known = load_robot(robot)
@@ -83,26 +84,31 @@ def _levels(option: str | None, known: list[float] | None) -> list[float]:
 
 
 def route(
-    source: Annotated[Path, Argument(metavar="SOURCE", help="A waypoint .csv, a Nav2 .geojson graph, or a bag.")],
+    source: Annotated[
+        Path, Argument(metavar="SOURCE", help="Waypoints as .csv or .yaml, a Nav2 .geojson graph, or a bag.")
+    ],
     output: o.Output,
     nodes: Annotated[str, Option(metavar="ID,ID,...", help="The graph's nodes to pass, in order.")] = "",
     map_: o.MapPath = None,
     preview: Annotated[Path | None, Option(metavar="OUT.png", help="With --map, beside the output by default.")] = None,
     step: Annotated[float, Option(min=0.1, max=100, metavar="METRES", help="A subsegment's length, roughly.")] = 1.0,
     pose_topic: o.PoseTopic = None,
+    namespace: o.Namespace = None,
     robot: o.Robot = None,
     changes: o.Changes = None,
     json: o.Json = False,
 ) -> None:
     """Make a model file for a route, with the paper's tables until it is calibrated."""
+    from axpomcp_ros.bags.finding import is_bag, recordings
     from axpomcp_ros.files.schema import validate
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models import load_model
     from axpomcp_ros.models.velocity import Velocity
     from axpomcp_ros.models.velocity_file import VelocityFile
-    from axpomcp_ros.site import cutting, waypoints
-    from axpomcp_ros.site.occupancy import load_map
+    from axpomcp_ros.site import cutting
+    from axpomcp_ros.site.map_file import load_map
     from axpomcp_ros.site.route import Route
+    from axpomcp_ros.site.waypoints import read_waypoints
 
     preview = preview or (output.with_name(f"{output.stem}_preview.png") if map_ else None)
     for path in filter(None, (output, preview)):
@@ -111,19 +117,27 @@ def route(
         with needs_extra("plots"):
             from axpomcp_ros.studies import figures, route_plot
     static, passed, kind = load_map(map_) if map_ else None, None, source.suffix.lower()
+    settings, unused = o.sensing(changes, robot), ""
+    drives = recordings([source]) if is_bag(source) else []
     with located(source):
         if nodes and kind not in (".geojson", ".json"):
             raise InputError("--nodes is for a route graph")
         if kind in (".geojson", ".json"):
-            points, passed = waypoints.from_graph(source, nodes.replace(",", " ").split())
+            from axpomcp_ros.site.graph_file import from_graph
+
+            points, passed = from_graph(source, nodes.replace(",", " ").split(), settings.map_frame)
             segments = cutting.cut(points, step=step)
-        elif source.is_dir() or kind in (".mcap", ".db3") or source.name == "metadata.yaml":
+        elif drives:
             with needs_extra("bags"):
-                from axpomcp_ros.calibration.bags import Topics, driven_line
-            points = driven_line(source, Topics(pose=pose_topic), o.sensing(changes, robot))
+                from axpomcp_ros.bags.reading import driven_line
+                from axpomcp_ros.bags.topics import Choices
+            points = driven_line(drives[0], Choices(pose=pose_topic, namespace=namespace), settings)
             segments = cutting.cut(points, step=step, tolerance=0.1)
         else:
-            segments = cutting.cut(*waypoints.from_csv(source), step=step)
+            found = read_waypoints(source)
+            segments = cutting.cut(found.points, found.breaks, step=step)
+            if found.unused and found.breaks is None:
+                unused = f"Cut at corners, since no column is named 'segment'. Not used: {listing(found.unused)}."
         paper = load_model("velocity")
         assert isinstance(paper, Velocity)
         tables = paper.file.model_dump(exclude_none=True)
@@ -138,5 +152,6 @@ def route(
     content = {"segments": len(segments), "subsegments": model.steps, "metres": metres, "nodes": passed}
     lines = [f"Through nodes {', '.join(passed)}." + " Choose others with --nodes." * (not nodes)] if passed else []
     lines += [f"{metres:g} m in {len(segments)} segments and {model.steps} subsegments, not calibrated."]
+    notes = [unused] if unused else []
     wrote = f"Wrote {output}{f' and {preview}' if preview else ''}."
-    show(json, content | {"preview": preview and str(preview)}, [*lines, wrote])
+    show(json, content | {"preview": preview and str(preview), "notes": notes}, [*lines, *notes, wrote])

@@ -38,6 +38,11 @@ Tolerance = Annotated[
 MapPath = Annotated[Path | None, Option("--map", metavar="MAP.yaml", help="The route's map, in Nav2's format.")]
 PoseTopic = Annotated[str | None, Option(metavar="TOPIC|tf", help="Where a bag has the robot's poses, if in doubt.")]
 ScanTopic = Annotated[str | None, Option(metavar="TOPIC", help="If a bag has several lasers.")]
+Namespace = Annotated[str | None, Option(metavar="NAME", help="Whose topics to read, if a bag has several robots.")]
+ScanOffset = Annotated[
+    float | None,
+    Option(min=-1e10, max=1e10, metavar="SECONDS", help="Added to the scans' stamps, if their clock was off."),
+]
 Robot = Annotated[
     Path | None, Option(metavar="ROBOT.yaml", help="The robot file from `axpomcp nav2`. Other options win over it.")
 ]

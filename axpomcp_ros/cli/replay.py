@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,21 +32,25 @@ def replay(
     map_: o.MapPath = None,
     scan_topic: o.ScanTopic = None,
     pose_topic: o.PoseTopic = None,
+    namespace: o.Namespace = None,
+    scan_offset: o.ScanOffset = None,
     robot: o.Robot = None,
     changes: o.Changes = None,
     json: o.Json = False,
 ) -> None:
     """Say how much slower and how much safer the shield would have made a recorded drive."""
+    from axpomcp_ros.bags.finding import recordings
     from axpomcp_ros.driving.driver import Driver
     from axpomcp_ros.files.text import replacing, require_writable
     from axpomcp_ros.models.loading import load_speed_model
     from axpomcp_ros.nav2.robot_file import load_robot
-    from axpomcp_ros.site.occupancy import load_map
+    from axpomcp_ros.site.map_file import load_map
     from axpomcp_ros.studies import replay as study
     from axpomcp_ros.studies import wording
 
     with needs_extra("bags"):
-        from axpomcp_ros.calibration.bags import Topics, read_bag
+        from axpomcp_ros.bags.reading import read_bag
+        from axpomcp_ros.bags.topics import Choices
     if report or trade_off:
         with needs_extra("plots"):
             from axpomcp_ros.studies import figures, site_plots
@@ -55,8 +58,9 @@ def replay(
     outputs = [path for path in (trace, trade_off, report) if path]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("--trace, --trade-off and --report each need a file of their own")
+    (drive,), choices = recordings([bag]), Choices(pose_topic, scan_topic, None, namespace, scan_offset)
     for path in outputs:
-        require_writable(path, inputs=(model, rules, bag, map_ or bag, robot or bag))
+        require_writable(path, inputs=(model, rules, bag, *drive.parts, map_ or bag, robot or bag))
     if trade_off:
         figures.kind_of(trade_off)
 
@@ -67,18 +71,13 @@ def replay(
         raise InputError(f"--set: {clash[0]} is no parameter")
     driver = Driver(world, rules, map=map_, **parameters)
 
-    def events() -> Iterator[Any]:
-        for count, (share, event) in enumerate(read_bag(bag, Topics(pose_topic, scan_topic), driver.settings)):
-            if count % 256 == 0:
-                advance(share)
-            yield event
-
     with (
         replacing(trace) if trace else contextlib.nullcontext() as file,
         progress("Replaying") as advance,
         located(bag),
     ):
-        result = study.replay(driver, events(), max_risks=MAX_RISKS if report or trade_off else (), trace=file)
+        events = read_bag(drive, choices, driver.settings, on_progress=advance)
+        result = study.replay(driver, events, max_risks=MAX_RISKS if report or trade_off else (), trace=file)
     if trade_off:
         figures.save(site_plots.trade_off(result, world), trade_off)
     if report:

@@ -22,7 +22,7 @@ from axpomcp_ros.shield.decision import NO_RULES, load_shield
 from axpomcp_ros.shield.gate import Gate, Verdict
 from axpomcp_ros.shield.timing import Limits
 from axpomcp_ros.site.line import Pose
-from axpomcp_ros.site.occupancy import load_map
+from axpomcp_ros.site.map_file import load_map
 
 
 class Parameters(Sensing, Limits, Settings):

@@ -26,6 +26,7 @@ T = TypeVar("T")
 class Table:
     columns: dict[str, Sequence[str]]  # by plain name
     lines: list[int]  # of each row in the file
+    unused: tuple[str, ...]  # the names of the columns that were not asked for
 
     def convert(self, name: str, parse: Callable[[str], T]) -> list[T]:
         """A column's cells through `parse`, which is called once for each distinct text."""
@@ -54,12 +55,15 @@ def from_text(cell: str) -> str:
     return cell.removeprefix("'")
 
 
-def read_table(path: PathLike, required: Collection[str]) -> Table:
-    """The rows below the first line that names all the `required` columns."""
+def read_table(path: PathLike, required: Collection[str], *, optional: Collection[str] = ()) -> Table:
+    """The rows below the first line that names all the `required` columns. Only the columns named here are kept."""
     text = io.StringIO(read_text(path, megabytes=MAX_MEGABYTES), newline="")
     try:
         skipped, separator, header = _find_header(text, required)
         reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+        wanted = {*required, *optional}
+        kept = {name: place for place, name in enumerate(header) if name in wanted}
+        last_required = max(required, key=kept.__getitem__)
         rows: list[list[str]] = []
         lines = []
         for row in reader:
@@ -75,13 +79,16 @@ def read_table(path: PathLike, required: Collection[str]) -> Table:
                 continue  # files joined end to end repeat their header
             if len(rows) == MAX_ROWS:
                 raise InputError(f"has more than the limit of {MAX_ROWS:,} rows")
-            rows.append(row + [""] * (len(header) - len(row)))
+            if len(row) <= kept[last_required]:
+                raise InputError(f"line {line}, column {last_required}: the cell is empty")
+            rows.append([row[place] if place < len(row) else "" for place in kept.values()])
             lines.append(line)
     except csv.Error as error:
         raise InputError(f"is not valid CSV: {error}") from None
     if not rows:
         raise InputError("has a header but no rows")
-    return Table(dict(zip(header, zip(*rows, strict=False), strict=False)), lines)
+    unused = tuple(name for name in header if name and name not in kept)
+    return Table(dict(zip(kept, zip(*rows, strict=True), strict=True)), lines, unused)
 
 
 def _find_header(text: io.StringIO, required: Collection[str]) -> tuple[int, str, list[str]]:
@@ -90,7 +97,8 @@ def _find_header(text: io.StringIO, required: Collection[str]) -> tuple[int, str
         for separator in ",;\t|":
             cells = next(csv.reader([line.lstrip("#")], delimiter=separator, skipinitialspace=True), [])
             header = [plain(cell) for cell in cells]
-            missing = min(missing, [name for name in required if name not in header], key=len)
+            names = set(header)
+            missing = min(missing, [name for name in required if name not in names], key=len)
             if missing:
                 continue
             while not header[-1]:

@@ -1,5 +1,6 @@
 """Opening input files within a size limit, and replacing output files atomically."""
 
+import codecs
 import gzip
 import os
 import secrets
@@ -8,9 +9,10 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.leftovers import temporary
 
 PathLike = str | os.PathLike[str]
 
@@ -33,10 +35,17 @@ def read_bytes(path: PathLike, *, megabytes: int) -> bytes:
 
 
 def read_text(path: PathLike, *, megabytes: int) -> str:
+    content = read_bytes(path, megabytes=megabytes)
     try:
-        return read_bytes(path, megabytes=megabytes).decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise InputError(f"is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
+        raise not_text(content, error.start) from None
+
+
+def not_text(content: bytes, position: int) -> InputError:
+    if b"\0" in content[:4096] and not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return InputError("is a binary file, such as a bag or an image, where a text file belongs")
+    return InputError(f"is not UTF-8 text (byte {position}); save it as UTF-8")
 
 
 def require_writable(path: PathLike, *, inputs: tuple[PathLike, ...] = ()) -> None:
@@ -55,16 +64,15 @@ def replacing(path: PathLike, mode: str = "w") -> Iterator[IO]:
     """Open a file that takes the place of `path` only once the block has finished without error."""
     require_writable(path)
     target = Path(path).resolve()
-    draft = target.with_name(f".axpomcp-{secrets.token_hex(6)}")
+    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     try:
-        with open(draft, mode) if "b" in mode else open(draft, mode, encoding="utf-8", newline="") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        with temporary(target.with_name(f".axpomcp-{secrets.token_hex(6)}")) as draft:
+            with open(draft, mode, **text) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)

@@ -10,7 +10,7 @@ import yaml
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import plain
-from axpomcp_ros.files.text import PathLike, read_bytes, replacing
+from axpomcp_ros.files.text import PathLike, not_text, read_bytes, replacing
 
 MAX_MEGABYTES = 16
 MAX_VALUES = 1_000_000  # with aliases expanded
@@ -30,17 +30,29 @@ def parse_yaml(content: bytes | str) -> dict[str, Any]:
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
         hint = " (indent with spaces, not tabs)" if "any token" in str(error.problem) else ""
         raise InputError(f"{place}not valid YAML: {error.problem}{hint}") from None
-    except yaml.YAMLError:
-        raise InputError("is not UTF-8 text; save it as UTF-8") from None
+    except yaml.reader.ReaderError as error:
+        raise not_text(content if isinstance(content, bytes) else content.encode(), error.position) from None
     if len(documents) != 1 or not isinstance(documents[0], dict):
         raise InputError("must hold one YAML document of 'key: value' lines")
     return documents[0]
 
 
 def write_yaml(path: PathLike, content: dict[str, Any], *, heading: str = "") -> None:
+    """Refuses what could not be read back."""
+    too_large = f"{path}: would be beyond the limit of {MAX_VALUES:,} values or {MAX_MEGABYTES} MB for a YAML file"
+    if _count(content) > MAX_VALUES:
+        raise InputError(too_large)
+    text = "".join(f"# {line}\n" for line in heading.splitlines())
+    text += yaml.dump(content, None, yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=110)
+    if len(text.encode()) > MAX_MEGABYTES << 20:
+        raise InputError(too_large)
     with replacing(path) as file:
-        file.writelines(f"# {line}\n" for line in heading.splitlines())
-        yaml.dump(content, file, yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=110)
+        file.write(text)
+
+
+def _count(value: Any) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    return 1 + sum(map(_count, inner))
 
 
 def _error(event: Any, problem: str) -> InputError:

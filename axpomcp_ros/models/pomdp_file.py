@@ -147,7 +147,9 @@ class _Reader:
         size = len(self.need("states"))
         if [word.lower() for word in words] == ["uniform"]:
             return np.full(size, 1 / size)
-        if key == "start" and (len(words) != 1 or (size == 1 and words[0] not in self.indexes["states"])):
+        # The format asks for `start include:` before several names, but files in use leave the word out.
+        named = all(word in self.indexes["states"] for word in words) and not all(map(str.isdecimal, words))
+        if key == "start" and not named and (len(words) != 1 or (size == 1 and words[0] not in self.indexes["states"])):
             return _numbers(words, (size,))
         chosen = np.zeros(size, bool)
         for word in words:
@@ -159,6 +161,10 @@ class _Reader:
         """An entry's place in its table, and its numbers or keyword."""
         *fields, last = (field.split() for field in body.split(":"))
         axes = _AXES[key]
+        if len(fields) == len(axes):  # POMDPFiles.jl puts a colon before the number too
+            last = fields.pop() + last
+            if len(last) != 2:
+                raise InputError(f"expected one number after the last {axes[-1][:-1]}")
         if not (last and len(axes) - 3 <= len(fields) < len(axes)) or any(len(field) != 1 for field in fields):
             raise InputError(f"expected '{key.upper()}: {' : '.join(axis[:-1] for axis in axes)}' and numbers")
         place = tuple(self.index(axis, field[0]) for axis, field in zip(axes, [*fields, last], strict=False))

@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
 import rclpy
@@ -54,7 +53,7 @@ class Adapter(Node):
         try:
             settings = validate(schema, given)
         except InputError as error:
-            raise InputError(f"{_source(str(error), given)}: {error}") from None
+            raise InputError(f"{_sources()}: {error}") from None
         for name, value in settings.model_dump(exclude_none=True).items():
             if name not in given:
                 self.declare_parameter(name, value)
@@ -109,13 +108,10 @@ def _launch_arguments() -> list[Parameter]:
     return [Parameter(key, value={"true": True, "false": False}.get(value.lower(), value)) for key, value in pairs]
 
 
-def _source(message: str, given: dict[str, str]) -> str:
-    """The parameter file that a faulty key came from."""
-    keys = [key for key in given if message.startswith((f"{key} ", f"{key}:")) or f"'{key}'" in message.split(";")[0]]
-    files = [path for flag, path in zip(sys.argv, sys.argv[1:], strict=False) if flag == "--params-file"]
-    on_command_line = any(word.startswith((f"{key}:=", f"{key}=")) for word in sys.argv for key in keys)
-    found = [path for path in files for key in keys if f"{key}:" in Path(path).read_text(errors="replace")]
-    return found[-1] if found and not on_command_line else "parameters"
+def _sources() -> str:
+    """rclpy does not say which of them a value came from."""
+    files = [path for flag, path in itertools.pairwise(sys.argv) if flag == "--params-file"]
+    return f"parameters (from the command line, or {', '.join(files)})" if files else "parameters"
 
 
 def run(name: str, make: Callable[[], Adapter]) -> None:

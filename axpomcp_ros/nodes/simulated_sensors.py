@@ -54,7 +54,7 @@ class Laser:
             grid.header.frame_id, grid.info.resolution, grid.info.origin = (
                 "map",
                 static.resolution,
-                _pose(static.origin),
+                _pose(Pose(*static.origin, 0.0)),
             )
             grid.info.height, grid.info.width = static.walls.shape
             node.create_publisher(OccupancyGrid, "map", LATCHED).publish(grid)

@@ -23,9 +23,9 @@ from axpomcp_ros.shield.gate import ZERO, Command
 from axpomcp_ros.simulation import laser
 from axpomcp_ros.simulation.route_robot import RouteRobot
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
-from axpomcp_ros.site import waypoints
-from axpomcp_ros.site.occupancy import load_map
+from axpomcp_ros.site.map_file import load_map
 from axpomcp_ros.site.route import Route
+from axpomcp_ros.site.waypoints import read_waypoints
 
 ANSWER_TIMEOUT = 0.25  # seconds for the shield to pass a command on, or the observer to read a scan
 PAUSE = 0.02  # between clock ticks while the robot waits
@@ -76,7 +76,7 @@ class SimulatorNode(Adapter):
     def site_world(self, site: Site) -> World:
         settings = self.settings
         with located("stations"):
-            stations = waypoints.from_csv(settings.stations)[0] if settings.stations else None
+            stations = read_waypoints(settings.stations).points if settings.stations else None
         return World(site, people=settings.people, boxes=settings.boxes, stations=stations, seed=settings.seed)
 
     def begin_run(self, number: int) -> RouteRobot | SiteRobot:

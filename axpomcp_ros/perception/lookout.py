@@ -147,7 +147,7 @@ class Lookout:
 def warm_up() -> None:
     """Compiles every loop, or loads it from the cache."""
     lookout, swept = Lookout(Sensing(), 0.5), fields.steps_ahead([0.5, 1.0], Braking())[1]
-    lookout.use_map(Map(np.zeros((2, 2), bool), 1.0, Pose(0.0, 0.0, 0.0)))
+    lookout.use_map(Map(np.zeros((2, 2), bool), 1.0, (0.0, 0.0)))
     beams = Beams(np.ones(8), 0.0, 0.1, 2.0, np.zeros(8, bool))
     view = lookout.see(beams, Pose(0.0, 0.0, 0.0), Sensing().mount, 0.0)
     lookout.sights(view, swept, np.zeros((len(swept.times), 3)))

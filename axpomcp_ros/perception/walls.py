@@ -25,9 +25,9 @@ class Walls:
 
     def __init__(self, static: Map, margin: float) -> None:
         self.map = static
-        origin, size = static.origin, static.resolution
+        size = static.resolution
         self._cells = np.ascontiguousarray(static.walls)
-        self._frame = origin.x, origin.y, math.cos(origin.yaw), math.sin(origin.yaw), size
+        self._frame = float(static.origin[0]), float(static.origin[1]), size
         reach = math.ceil(max(PULL, margin) / size) + 1
         if reach > MAX_CELLS:
             raise InputError(f"the map's cells of {size:g} m are too fine for a wall_margin of {margin:g} m")
@@ -76,8 +76,8 @@ _DAMPING, _FADING = np.diag([1.0, 1.0, 10.0]), np.array([1.0, 1.0, 10.0])  # in 
 @compiled
 def _to_cells(frame: tuple, x: float, y: float) -> tuple[float, float]:
     """The row and the column."""
-    left, bottom, cos, sin, size = frame
-    return (cos * (y - bottom) - sin * (x - left)) / size, (cos * (x - left) + sin * (y - bottom)) / size
+    left, bottom, size = frame
+    return (y - bottom) / size, (x - left) / size
 
 
 @compiled
@@ -124,7 +124,7 @@ def _springs(
     cells: np.ndarray, frame: tuple, spiral: np.ndarray, points: np.ndarray, x: float, y: float
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """The normal equations of a shift and a turn about (x, y) that bring the returns to the walls' faces."""
-    _, _, cos, sin, size = frame
+    size = frame[2]
     own_row, own_column = _to_cells(frame, x, y)
     stiffness, force, matches, last = np.zeros((3, 3)), np.zeros(3), 0, -1
     for i in range(len(points)):
@@ -142,7 +142,7 @@ def _springs(
         low, left = math.floor(row) + spiral[face, 0], math.floor(column) + spiral[face, 1]
         up, right = min(max(row, low), low + 1) - row, min(max(column, left), left + 1) - column
         cells_away = math.sqrt(up**2 + right**2) + 1e-9
-        normal_x, normal_y = (cos * right - sin * up) / cells_away, (sin * right + cos * up) / cells_away
+        normal_x, normal_y = right / cells_away, up / cells_away
         lever = (normal_x, normal_y, normal_y * (points[i, 0] - x) - normal_x * (points[i, 1] - y))
         distance = (cells_away - 0.5 if inside else cells_away + 0.5) * size  # to the middle of the face's cell
         weight = 1 / (1 + (distance / 0.15) ** 2)
@@ -161,7 +161,7 @@ def _rays(
     x, y, first, increment, reach = fan
     returns = ending = 0.0
     through, stride = np.zeros(len(ranges), np.bool_), max(1, len(ranges) // CHECKED_BEAMS)
-    size = frame[4]
+    size = frame[2]
     row, column = _to_cells(frame, x, y)
     for beam in range(0, len(ranges), stride):
         if math.isnan(ranges[beam]):

@@ -15,7 +15,7 @@ from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.simulation.drives import recording
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
 from axpomcp_ros.site.floor import new_site
-from axpomcp_ros.site.occupancy import load_map
+from axpomcp_ros.site.map_file import load_map
 
 WIDTH, HEIGHT, CELL = 28.0, 16.0, 0.05  # metres
 RACKS = [(x, y, x + 6, y + 1) for x in (9, 18) for y in (3, 7.5, 12)] + [(4, 6, 5, 10)]  # left, bottom, right, top

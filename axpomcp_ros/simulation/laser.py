@@ -45,8 +45,8 @@ def cast(
     scan = Scan(np.full(beams, np.inf), -math.pi, math.tau / beams, range_max=reach)
     angles, ranges = pose.yaw + scan.angle_min + scan.angle_increment * np.arange(beams), scan.ranges
     if static:
-        column, row = static.origin.relative(np.array(pose[:2])) / static.resolution
-        cells = _to_walls(static.walls, row, column, angles - static.origin.yaw, reach / static.resolution)
+        column, row = np.subtract(pose[:2], static.origin) / static.resolution
+        cells = _to_walls(static.walls, row, column, angles, reach / static.resolution)
         ranges = cells * static.resolution
     centres, radii = discs[:, :2] - pose[:2], discs[:, 2]
     along = np.column_stack([np.cos(angles), np.sin(angles)]) @ centres.T

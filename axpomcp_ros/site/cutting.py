@@ -11,7 +11,9 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.model import MAX_STEPS
 
 CORNER = math.radians(20)  # of turning since the segment began
+MAX_POINTS = 100_000  # of a route, once its wiggles are smoothed away; so its file can always be read back
 SHORTEST = 0.5  # metres; a corner sooner than this after the last one, or before the end, does not cut
+_TOO_WINDING = f"the route has more than the limit of {MAX_POINTS:,} bends; smooth it, or split it into several"
 
 
 def cut(
@@ -30,6 +32,8 @@ def cut(
     if breaks is None:
         points = _simplified(points, tolerance)
         breaks = _corners(points)
+    if len(breaks) > MAX_STEPS:
+        raise InputError(f"the route is beyond the limit of {MAX_STEPS:,} segments")
     segments = []
     for first, last in itertools.pairwise([0, *breaks, len(points) - 1]):
         path = _simplified(points[first : last + 1], tolerance)
@@ -45,6 +49,8 @@ def _simplified(points: np.ndarray, tolerance: float) -> np.ndarray:
     kept = {*range(0, len(points), 500), len(points) - 1}
     open_ = list(itertools.pairwise(sorted(kept)))
     while open_:
+        if len(kept) > MAX_POINTS:
+            raise InputError(_TOO_WINDING)
         first, last = open_.pop()
         inner, chord = points[first + 1 : last] - points[first], points[last] - points[first]
         if len(inner):

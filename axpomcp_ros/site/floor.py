@@ -13,7 +13,8 @@ from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.site_file import MAX_SEGMENTS, SEGMENT, SiteFile, segment_at
 from axpomcp_ros.models.trip import SIGHTS
-from axpomcp_ros.site.occupancy import Map, load_map
+from axpomcp_ros.site.map_file import load_map
+from axpomcp_ros.site.occupancy import Map
 
 # The difficulties, and the chance that a look finds somebody in each. Calibration keeps them.
 BUSY = {"clear": 0.002, "light": 0.1, "heavy": 0.5}

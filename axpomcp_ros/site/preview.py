@@ -37,7 +37,7 @@ def save_preview(static: Map, segments: Collection[int], path: PathLike) -> None
     picture, board = Image.new("RGB", walls.size, UNKNOWN), Image.new("RGB", walls.size, UNKNOWN)
     pen, square = ImageDraw.Draw(board), np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * SEGMENT / 2
     for x, y in map(centre_of, segments):
-        corners = static.origin.relative(np.add(square, (x, y)))
+        corners = np.add(square, (x, y)) - static.origin
         pixels = corners * grow / (static.resolution * shrink)
         pen.polygon(pixels.ravel().tolist(), TILES[round((x + y) / SEGMENT) % 2])
     picture.paste(board, mask=mask(static.floor))

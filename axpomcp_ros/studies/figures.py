@@ -11,7 +11,6 @@ import numpy as np
 from cycler import cycler
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.transforms import Affine2D
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.text import PathLike, replacing
@@ -43,16 +42,10 @@ def floor_plan(static: Map | None) -> tuple[Figure, Any]:
         for axis in (0, 1):  # a pixel is a wall if any of its cells is
             walls = np.logical_or.reduceat(walls, np.arange(0, walls.shape[axis], step), axis)
         height, width = np.array(walls.shape) * step * static.resolution
-        placed = Affine2D().rotate(static.origin.yaw).translate(*static.origin[:2])
-        drawn: dict[str, Any] = {
-            "cmap": ListedColormap([(0.3, 0.3, 0.3, 0), (0.3, 0.3, 0.3, 1)]),
-            "vmin": 0,
-            "vmax": 1,
-            "zorder": 1.5,
-        }
-        axes.imshow(walls, origin="lower", extent=(0, width, 0, height), transform=placed + axes.transData, **drawn)
-        corners = placed.transform([(0, 0), (width, 0), (0, height), (width, height)])
-        axes.set(xlim=(corners[:, 0].min(), corners[:, 0].max()), ylim=(corners[:, 1].min(), corners[:, 1].max()))
+        left, bottom = static.origin
+        ink = ListedColormap([(0.3, 0.3, 0.3, 0), (0.3, 0.3, 0.3, 1)])
+        extent = left, left + width, bottom, bottom + height
+        axes.imshow(walls, cmap=ink, vmin=0, vmax=1, origin="lower", extent=extent, zorder=1.5)
     return figure, axes
 
 

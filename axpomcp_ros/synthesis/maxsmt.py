@@ -32,6 +32,7 @@ class MaxSmt:
             raise InputError("where: no values meet these constraints")
         self.encoding = encoding = Encoding(problem, narrowed.boxes)
         self.solver = z3.Solver(ctx=context) if problem.coupled else z3.SolverFor("QF_FD", ctx=context)
+        self.solver.set(ctrl_c=False)  # or z3 would take the signal for itself, and the fit would go on
         hard = encoding.text + "(assert roomy)" * roomy
         self.solver.from_string(hard)
 
@@ -83,7 +84,7 @@ class MaxSmt:
         violated = self.encoding.violated
         optimiser = z3.Optimize(ctx=self.context)
         optimiser.from_string(hard + "".join(f"(assert-soft (not {name}) :weight {w})" for name, w in violated))
-        optimiser.set(timeout=self._milliseconds())
+        optimiser.set(timeout=self._milliseconds(), ctrl_c=False)
         outcome = optimiser.check()
         self.complete &= outcome == z3.sat
         try:

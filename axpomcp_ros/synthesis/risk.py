@@ -49,6 +49,7 @@ def worst_case(
     *p, length = (z3.Real(f"f{i}", context) for i in range(len(model.states) + 1))
     lengths = np.unique(model.lengths)
     solver = z3.Solver(ctx=context)
+    solver.set(ctrl_c=False)
     solver.add(*(each >= 0 for each in p), z3.Sum(p) == 1, length >= exact(lengths[0]), length <= exact(lengths[-1]))
     if model.has_sights:  # a step has one sight, for certain
         solver.add(z3.Or([z3.Sum(list(own)) == 1 for own in np.array_split(np.array(p, object), len(SIGHTS))]))

@@ -79,8 +79,9 @@ def columns(model: Model, *, shielded: bool) -> list[str]:
 def read_csv_trace(path: PathLike, model: Model) -> Decisions:
     extras = [plain(extra) for extra in model.extras]
     # A route's lengths follow from the step, so that column is optional.
-    table = read_table(path, ["run", "step", *_probabilities(model), "action", *([] if model.ordered else extras)])
-    if f"p{len(model.states)}" in table.columns:
+    required = ["run", "step", *_probabilities(model), "action", *([] if model.ordered else extras)]
+    table = read_table(path, required, optional=[*extras, "requested"])
+    if f"p{len(model.states)}" in table.unused:
         raise InputError(f"has more probabilities than the {len(model.states)} of {model.name}")
     steps = np.array(table.convert("step", _whole))
     features = features_of(

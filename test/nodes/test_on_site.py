@@ -114,5 +114,5 @@ def test_the_observer_follows_the_plan_or_the_command_and_names_what_is_wrong(gr
     robot.start_observer()
     robot.until(fast=True)  # with no plan, and no history to earn
 
-    Laser(graph.node, robot.map._replace(origin=Pose(1.0, 1.0, 0.0)))
+    Laser(graph.node, robot.map._replace(origin=(1.0, 1.0)))
     robot.until(fast=False, cause="wrong_map")
