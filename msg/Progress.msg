@@ -22,7 +22,7 @@ uint8[] sights                  # what the laser says about it now
 int64[] segments                # on a site, the segment that it ends in
 uint8[] quiet                   # on a site, the recent looks at that segment that found nobody
 uint8[] busy                    # and those that found somebody
-int16 speed                     # the level that the robot is driven at
+int16 speed                     # the level that the robot is driven at, or is braking to
 
 string model                    # the observer's fingerprint of it; not checked if empty
 string cause                    # if not empty, why the observer cannot vouch for any of this, in one word

@@ -101,7 +101,8 @@ class Driver:
         self.observer.on_command(Motion(forward, 0.0, turn))
         self.progress = self.observer.report()
         forward, turn = self._governor.limit((forward, turn), float(stamp), self.observer.run, self.progress)
-        self.observer.on_speed(self.gate.verdict.driven)
+        verdict = self.gate.verdict
+        self.observer.on_speed(verdict.driven, verdict.permitted)
         return forward, turn
 
     @property

@@ -17,7 +17,7 @@ class Trip(NamedTuple):
     segments: tuple[int, ...] = ()
     quiet: tuple[int, ...] = ()  # recent looks at each step's segment that found nobody
     busy: tuple[int, ...] = ()  # and those that found somebody
-    speed: int = 0  # the level that the robot is driven at
+    speed: int = 0  # the level that the robot is driven at, or is braking to
 
     @property
     def starts(self) -> tuple[float, ...]:

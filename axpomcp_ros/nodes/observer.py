@@ -96,7 +96,7 @@ class ObserverNode(Adapter):
 
     def on_verdict(self, verdict: Verdict) -> None:
         self.max_risk = verdict.max_risk
-        self.observer.on_speed(verdict.driven)
+        self.observer.on_speed(verdict.driven, verdict.permitted)
         self.observer.on_braking(Braking(verdict.deceleration, verdict.reaction_time))
 
     def on_command(self, message: Any) -> None:

@@ -45,6 +45,7 @@ class Observer:
         self.motion, self._trust = AT_REST, Trust()
         self._cut_steps(model.braking or Braking())
         self._level, self._fast_at = 0, -math.inf  # and the last scan at which it was above the slowest
+        self._settling = 0
         self.near_misses = NearMisses(model.mps[0], self.course.clearance)
         self._map_fault: Fault | None = None
         self._poses: deque[tuple[float, Pose]] = deque(maxlen=256)
@@ -129,9 +130,10 @@ class Observer:
     def on_command(self, motion: Motion) -> None:
         self.motion = motion if math.isfinite(sum(motion)) else AT_REST
 
-    def on_speed(self, level: int) -> None:
-        """The level that the robot is driven at now."""
+    def on_speed(self, level: int, permitted: int | None = None) -> None:
+        """The level that the robot is driven at now. A trip has the `permitted` one if it is braking to that."""
         self._level = min(max(level, 0), len(self.model.actions) - 1)
+        self._settling = self._level if permitted is None else min(max(permitted, 0), self._level)
         self.course.on_speed(self._level)
 
     def on_braking(self, braking: Braking) -> None:
@@ -167,7 +169,7 @@ class Observer:
 
     def _survey(self, view: View) -> None:
         path = self.path(view, self._metres)
-        self._surveyed, (self._trip, self._end_points) = view, self._trip_along(view, path, self._level)
+        self._surveyed, (self._trip, self._end_points) = view, self._trip_along(view, path, self._settling)
         if self.lookout.field_is_out_of_view(view, path[0, 2], self._sweeps.lengths.max()):
             self._trip = self._trip._replace(sights=(UNSEEN,) * len(self.step_ends))
 

@@ -164,5 +164,6 @@ class Ghost:
             def path(metres: np.ndarray) -> np.ndarray:
                 return here.place(along_line(way.line, self._position - way.start, pose, 0.0, metres))
 
-            progress = self._observer.report_along(path, self._governor.gate.verdict.driven)
+            verdict = self._governor.gate.verdict
+            progress = self._observer.report_along(path, min(verdict.driven, verdict.permitted))
         return progress and progress._replace(stamp=self._clock)
