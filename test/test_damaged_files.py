@@ -162,6 +162,16 @@ def test_the_largest_map_is_previewed_within_a_gigabyte(tmp_path):
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("a: 1\nb:\xa02\nc: 3", "no-break space"), ("a:\n\tb: 1", "not tabs"), ("walls: a", "kind: site")],
+)
+def test_a_fault_that_is_hard_to_see_is_named(tmp_path, text, words):
+    (tmp_path / "m.yaml").write_bytes(text.encode())
+    with pytest.raises(InputError, match=words):
+        load_model(tmp_path / "m.yaml")
+
+
 def test_nothing_is_written_that_could_not_be_read_back(tmp_path):
     for content in ({"a": [[0, 0]] * 340_000}, {"a": "x" * 17_000_000}):
         with pytest.raises(InputError, match="beyond the limit"):

@@ -28,13 +28,21 @@ def parse_yaml(content: bytes | str) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        hint = " (indent with spaces, not tabs)" if "any token" in str(error.problem) else ""
-        raise InputError(f"{place}not valid YAML: {error.problem}{hint}") from None
+        raise InputError(f"{place}not valid YAML: {error.problem}{_hint(content, mark)}") from None
     except yaml.reader.ReaderError as error:
         raise not_text(content if isinstance(content, bytes) else content.encode(), error.position) from None
     if len(documents) != 1 or not isinstance(documents[0], dict):
         raise InputError("must hold one YAML document of 'key: value' lines")
     return documents[0]
+
+
+def _hint(content: bytes | str, mark: Any) -> str:
+    """For what cannot be seen in an editor, on the line of a fault or the one before."""
+    lines = (content if isinstance(content, bytes) else content.encode()).splitlines()
+    near = b"".join(lines[max(mark.line - 1, 0) : mark.line + 1]) if mark else b""
+    if "\N{NO-BREAK SPACE}".encode() in near:
+        return " (there is a no-break space here or just above; type a plain one)"
+    return " (indent with spaces, not tabs)" if b"\t" in near else ""
 
 
 def write_yaml(path: PathLike, content: dict[str, Any], *, heading: str = "") -> None:

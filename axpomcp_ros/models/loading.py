@@ -38,6 +38,8 @@ def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
             raise InputError(f"no such file or bundled model; {suggestion(str(source), BUNDLED)}")
         content = read_yaml(path)
         key = next((key for key in content if key.lower() == "kind"), "kind")
+        if not content.get(key) and "walls" in content:
+            raise InputError("kind is missing; a site has the line `kind: site`")
         content[key] = KINDS[index_of(str(content.get(key) or "velocity"), KINDS, "kind")]
         if content[key] == "rocksample":
             return RockSample(validate(RockSampleFile, content), path.stem)

@@ -101,7 +101,8 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import PushRosNamespace, SetParameter
 
 def generate_launch_description():
-    ours = IncludeLaunchDescription(get_package_share_directory("axpomcp_ros") + "/launch/robot.launch.py")
+    path = get_package_share_directory("axpomcp_ros") + "/launch/robot.launch.py"
+    ours = IncludeLaunchDescription(path, launch_arguments=[("model", "velocity"), ("rules", "none")])
     pushed = [PushRosNamespace(LaunchConfiguration("namespace")), SetParameter("autostart", True), ours]
     theirs = {{"map": "/maps/a floor.yaml", "params_file": "{parameters}", "use_sim_time": "False", "scan": "laser"}}
     declared = [DeclareLaunchArgument(name, default_value=value) for name, value in theirs.items()]
@@ -118,7 +119,7 @@ def test_it_can_be_included_in_a_bringup_that_has_nav2s_arguments(graph, launch,
         "{cmd_vel_out: motors, map_topic: walls, enable_stamped_cmd_vel: no}"
     )
     heard = graph.listen(Twist, "motors")
-    process = launch(bringup, model="velocity", rules="none", robot_file=facts, observer="false")
+    process = launch(bringup, robot_file=facts, observer="false")
     graph.meet("shield", "planner", "watchdog", "markers")
     graph.wait(lambda: heard, "zeros on the robot file's topic")
     assert "kept: True" in graph.output(process)
