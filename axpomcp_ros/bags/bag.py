@@ -34,9 +34,9 @@ class Bag:
             for part in reversed([start, *parts] if start else parts):  # so that the first stays open
                 with self._reading(part) as storage:
                     self.kinds.update({each.topic: each.kind.rpartition("/")[2] for each in storage.channels})
-                    self._topics_in[part] = {each.topic for each in storage.channels if each.count}
+                    self._topics_in[part] = {each.topic for each in storage.channels if each.messages}
                     for each in storage.channels:
-                        self.counts[each.topic] += each.count
+                        self.counts[each.topic] += each.messages
             if not self.counts.total():
                 tool = RECOVERY[kind_of(parts[0])]
                 raise InputError(f"has no whole message. If its recorder was cut off, {tool} may find some")

@@ -4,7 +4,7 @@ import contextlib
 import shutil
 import sqlite3
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -32,7 +32,7 @@ _STANDARD_TYPES = get_typestore(Stores.LATEST)
 class Channel(NamedTuple):
     topic: str
     kind: str  # such as sensor_msgs/msg/LaserScan
-    count: int
+    messages: int
 
 
 class Raw(NamedTuple):
@@ -59,7 +59,8 @@ def opened(path: Path) -> Iterator[Storage]:
             with zstandard.open(path) as packed, plain.open("wb") as file:
                 shutil.copyfileobj(packed, file)
             path = plain
-        yield {".mcap": _Mcap, ".db3": _Sqlite, ".bag": _Ros1}[kind](path, stack)
+        readers: dict[str, Callable[[Path, ExitStack], Storage]] = {".mcap": _Mcap, ".db3": _Sqlite, ".bag": _Ros1}
+        yield readers[kind](path, stack)
 
 
 class _Cdr:
