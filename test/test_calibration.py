@@ -101,7 +101,7 @@ def test_a_damaged_bag_or_another_site_is_refused(axpomcp, tmp_path):
     assert "0 subsegments driven" in axpomcp("calibrate", "site.yaml", "bag", "-o", "out.yaml", fails=True)
     (file,) = (tmp_path / "bag").glob("*.mcap")
     file.write_bytes(file.read_bytes()[:5000])
-    assert "cannot be read as a ROS 2 bag" in axpomcp("calibrate", "site.yaml", "bag", "-o", "out.yaml", fails=True)
+    assert "`mcap recover`" in axpomcp("calibrate", "site.yaml", "bag", "-o", "out.yaml", fails=True)
 
 
 def test_the_intel_lab_goes_from_a_bag_to_rules(axpomcp, tmp_path, data):

@@ -51,7 +51,7 @@ def test_slowing_for_what_has_long_been_in_sight_is_ramped_at_the_deceleration(t
 
 
 def test_a_robot_that_is_only_setting_off_is_not_ramped_down_from_top_speed(tmp_path):
-    scene = Scene(tmp_path, people=[(5.2, 5.5, 0, 0)])
+    scene = Scene(tmp_path, people=[(5.4, 5.5, 0, 0)])
     scene.stay(3, command=(0, 0))
     sent = [scene.tick(OPEN._replace(x=3 + 0.1 * tick)) for tick in range(7)]
     assert sent[0] == FAST

@@ -12,6 +12,8 @@ import pytest
 
 TEMPLATE = "rules:\n  fast: x1 * p(0) + x2 * p(1) + x3 * p(2) >= 1 or p(2) <= x4\n"
 LIBRARY = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 from axpomcp_ros.models import load_model
 from axpomcp_ros.rules import load_template
 from axpomcp_ros.synthesis.fit import fit

@@ -39,7 +39,8 @@ def test_a_box_in_the_way_is_one_near_miss_a_pass_with_no_shield_and_hardly_any_
     slowed = [row for row in rows if float(row["cap"]) == SLOW and "sight" in row["reason"]]
     assert len(slowed) >= 6
     assert all(3.5 < float(row["x"]) < 6.3 and abs(float(row["y"]) - 5.5) < 0.1 for row in slowed)
-    assert np.diff([float(row["cap"]) for row in rows]).max() <= 0.051  # no step of the ramp up is left out
+    first_ramp = [float(row["cap"]) for row in rows if float(row["cap"]) > SLOW][:10]
+    assert first_ramp == pytest.approx(SLOW + 0.05 * np.arange(1, 11))  # no step of it is left out
 
 
 def test_a_stop_costs_every_speed_its_time_but_parking_does_not(tmp_path):

@@ -47,11 +47,11 @@ def test_a_missing_planner_cannot_pass_for_a_careful_one(graph):
     [
         ("shield", {}, "rules is missing"),
         ("shield", {"rules": "missing.yaml"}, "missing.yaml: cannot be read"),
-        ("shield", {"rules": "none", "max_risk": True}, "shield-0.yaml: max_risk should be a valid number"),
+        ("shield", {"rules": "none", "max_risk": True}, "shield-0.yaml): max_risk should be a valid number"),
         ("shield", {"rules": "none", "model": "tiger"}, "needs a velocity model"),
-        ("planner", {"simulatons": 5}, "planner-0.yaml: unknown key 'simulatons'; did you mean 'simulations'?"),
+        ("planner", {"simulatons": 5}, "planner-0.yaml): unknown key 'simulatons'; did you mean 'simulations'?"),
         ("synthesis", {"model": "missing.yaml"}, "missing.yaml: cannot be read"),
-        ("simulator", {"period": 0}, "simulator-0.yaml: period should be greater"),
+        ("simulator", {"period": 0}, "simulator-0.yaml): period should be greater"),
     ],
 )
 def test_bad_input_stops_start_up_with_one_message(graph, node, parameters, message):
