@@ -12,7 +12,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/nodes")]  # for oracles and rigs
 
-FILES = ["planning", "synthesis", "shield", "services", "routes", "sites", "commands"]
+FILES = ["planning", "synthesis", "auto", "shield", "services", "routes", "sites", "commands"]
 NEED_ROS = ["shield", "services"]
 
 

@@ -2,7 +2,7 @@
 
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -19,9 +19,18 @@ class SearchKind(str, Enum):
 
 
 ModelName = Annotated[
-    str, Argument(metavar="MODEL", help="velocity, look_first, tiger, rocksample_7_8, or a .yaml or .pomdp file.")
+    str,
+    Argument(
+        metavar="MODEL", help="velocity, look_first, tiger, rocksample_7_8, a .yaml or .pomdp file, or FILE.py:NAME."
+    ),
 ]
-TemplateName = Annotated[str, Argument(metavar="TEMPLATE", help="default, paper, tiger, or a YAML file.")]
+TemplateName = Annotated[str, Argument(metavar="TEMPLATE", help="auto, default, paper, tiger, or a YAML file.")]
+Comparisons = Annotated[
+    int | None, Option(min=1, max=100, metavar="N", help="With auto: the best formulas of up to this size.")
+]
+OwnPolicy = Annotated[
+    str | None, Option("--policy", metavar="FILE.py:NAME", help="A function of your own, in place of the planner.")
+]
 Output = Annotated[Path, Option("--output", "-o", help="Where to write the result.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 Horizon = Annotated[int | None, Option(help="Steps in a run of a .pomdp model; needed if its discount is 1.")]
@@ -59,6 +68,13 @@ def pairs(words: list[str] | None) -> dict[str, str]:
             raise InputError(f"'{word}' is not KEY=VALUE, or repeats a key")
         found[key] = value
     return found
+
+
+def own_policy(source: str) -> Any:
+    from axpomcp_ros.files.python_file import defined_in
+
+    with located(source):
+        return defined_in(source, "policy")
 
 
 def sensing(changes: list[str] | None, robot: Path | None) -> "Sensing":

@@ -81,6 +81,7 @@ def evaluate(
     rules: Annotated[
         str | None, Option(metavar="FILE|none", help="Shield with these rules; none applies max_risk alone.")
     ] = None,
+    policy: o.OwnPolicy = None,
     max_risk: Annotated[float | None, Option(min=0, max=1, metavar="P", help="In place of the model's.")] = None,
     mask: Annotated[bool, Option("--mask", help="Shield by masking the search's root, as the authors do.")] = False,
     tolerance: o.Tolerance = 0,
@@ -111,13 +112,23 @@ def evaluate(
 
         shield = Shield(world, TolerantRules(shield.rules, tolerance), max_risk=max_risk)
     if trace:
-        require_writable(trace, inputs=(model, rules or model))
+        require_writable(trace, inputs=(model, rules or model, policy or model))
 
     from axpomcp_ros.studies import evaluation
 
+    own = o.own_policy(policy) if policy else None
     with progress("Driving") as advance:
         result = evaluation.evaluate(
-            world, settings, shield=shield, mask=mask, runs=runs, seed=seed, jobs=jobs, trace=trace, on_progress=advance
+            world,
+            settings,
+            policy=own,
+            shield=shield,
+            mask=mask,
+            runs=runs,
+            seed=seed,
+            jobs=jobs,
+            trace=trace,
+            on_progress=advance,
         )
 
     def estimate(mean: float | None, error: float | None) -> str:
@@ -134,7 +145,7 @@ def evaluate(
         ("expected seconds", result.expected_seconds),
         ("actions", counts(result.actions)),
         ("overrides", counts(result.overrides_by_cause) or "0" if shield else "no shield"),
-        ("simulations a second", f"{result.simulations_per_second:,.0f}"),
+        ("simulations a second", None if policy else f"{result.simulations_per_second:,.0f}"),
     ]
     lines = [f"{result.runs:,} runs of {world.name}", *table([row for row in rows if row[1] is not None])]
     basis = world.basis if isinstance(world, SpeedModel) else None

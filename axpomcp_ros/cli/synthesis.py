@@ -8,9 +8,11 @@ from typer import Argument, Option
 
 from axpomcp_ros.cli import options as o
 from axpomcp_ros.cli.output import progress, show, table
-from axpomcp_ros.files.errors import located
+from axpomcp_ros.files.errors import InputError, located
 
 if TYPE_CHECKING:
+    from axpomcp_ros.models import Model
+    from axpomcp_ros.rules import Auto, Template
     from axpomcp_ros.synthesis.fit import Fit
 
 
@@ -28,6 +30,8 @@ def synthesize(
         Strategy, Option(case_sensitive=False, help="steered is the paper's Active XPOMCP; passive is XPOMCP.")
     ] = Strategy.active,
     budget: Annotated[int, Option(metavar="DECISIONS", help="The most to ask of the planner.")] = 1000,
+    comparisons: o.Comparisons = None,
+    policy: o.OwnPolicy = None,
     search: o.Search = o.SearchKind.tuned,
     simulations: o.Simulations = None,
     seconds: o.Seconds = None,
@@ -39,11 +43,10 @@ def synthesize(
     """Query the planner, fit a template to its answers, and write a rule file."""
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models import load_model
-    from axpomcp_ros.rules import load_template
 
     world, settings = (load_model(model, horizon=horizon), o.settings(search, simulations, seconds, exploration))
-    form = load_template(template, world)
-    require_writable(output, inputs=(model,))
+    form = _template(template, world, comparisons)
+    require_writable(output, inputs=(model, policy or model))
 
     from axpomcp_ros.planning.planner import Planner
     from axpomcp_ros.planning.policy import LocalPolicy
@@ -52,11 +55,11 @@ def synthesize(
 
     with located(template):
         require_satisfiable(form)
-    policy = LocalPolicy(Planner(world, settings))
+    asked = o.own_policy(policy) if policy else LocalPolicy(Planner(world, settings))
     with progress("Asking the planner") as advance:
         inquiry = strategies.synthesize(
             form,
-            policy,
+            asked,
             strategy=strategy.value,
             budget=budget,
             seed=seed,
@@ -76,18 +79,18 @@ def fit(
     time_limit: Annotated[
         float, Option(min=0, metavar="SECONDS", help="Then the best rule so far is written, marked as not optimal.")
     ] = 60,
+    comparisons: o.Comparisons = None,
     horizon: o.Horizon = None,
     json: o.Json = False,
 ) -> None:
     """Fit a template to recorded decisions, and write a rule file."""
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models import load_model
-    from axpomcp_ros.rules import load_template
     from axpomcp_ros.synthesis.fit import fit as solve
     from axpomcp_ros.traces import load_traces
 
     world = load_model(model, horizon=horizon)
-    form = load_template(template, world)
+    form = _template(template, world, comparisons)
     require_writable(output, inputs=(model, *traces))
     with progress("Fitting"):
         decisions = load_traces(world, *traces)
@@ -96,6 +99,16 @@ def fit(
     best.save(output)
     content, lines = _describe(best)
     show(json, content, [*lines, f"Wrote {output}."])
+
+
+def _template(name: str, model: "Model", comparisons: int | None) -> "Template | Auto":
+    from axpomcp_ros.rules import Auto, load_template
+
+    if name == "auto":
+        return Auto(model, comparisons)
+    if comparisons:
+        raise InputError("--comparisons is for the template auto; another template says how many it has")
+    return load_template(name, model)
 
 
 def _describe(best: "Fit") -> tuple[dict[str, Any], list[str]]:
@@ -109,14 +122,25 @@ def _describe(best: "Fit") -> tuple[dict[str, Any], list[str]]:
         "intervals": best.intervals,
         "never": [strict.model.actions[action] for action in sorted(strict.never)],
         "sentences": strict.sentences(),
+        "comparisons": strict.comparisons,
+        "options": {
+            strict.model.actions[action]: [each._asdict() for each in options]
+            for action, options in best.options.items()
+        },
     }
     rows = [
         (name, value, loose[name], "{:.6g} to {:.6g}".format(*best.intervals[name]))
         for name, value in strict.values.items()
     ]
+    sizes = [
+        (strict.model.actions[action], each.comparisons, f"{each.f1:.3f}", "chosen" if each.chosen else "")
+        for action, options in best.options.items()
+        for each in options
+    ]
     quality = "the fewest possible" if best.optimal else "NOT proved to be the fewest"
     return content, [
         *strict.sentences(),
-        *table([("variable", "strict", "loose", "interval"), *rows]),
+        *(table([("variable", "strict", "loose", "interval"), *rows]) if rows else []),
+        *(table([("action", "comparisons", "F1", ""), *sizes]) if sizes else []),
         f"{best.violations:,} violations in {best.decisions:,} decisions, {quality}.",
     ]

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.leftovers import temporary
+from axpomcp_ros.files.python_file import file_of
 
 PathLike = str | os.PathLike[str]
 
@@ -55,7 +56,7 @@ def require_writable(path: PathLike, *, inputs: tuple[PathLike, ...] = ()) -> No
         raise InputError(f"{path}: cannot be written: it is not a regular file")
     if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
         raise InputError(f"{path}: cannot be written: its folder is missing or read-only")
-    if any(Path(source).is_file() and Path(source).resolve() == target for source in inputs):
+    if any(source.is_file() and source.resolve() == target for source in map(file_of, inputs)):
         raise InputError(f"{path}: is also an input; choose another output file")
 
 

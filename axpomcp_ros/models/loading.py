@@ -4,6 +4,7 @@ from pathlib import Path
 
 from axpomcp_ros.files.errors import InputError, located
 from axpomcp_ros.files.names import index_of, suggestion
+from axpomcp_ros.files.python_file import defined_in, file_of
 from axpomcp_ros.files.schema import validate
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import read_yaml
@@ -20,7 +21,7 @@ KINDS = ("velocity", "site", "rocksample")
 
 
 def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
-    """A bundled model, a YAML model file, or a `.pomdp` file. `horizon` is for the last alone."""
+    """A bundled model, a YAML model file, a `.pomdp` file, or FILE.py:NAME. `horizon` is for `.pomdp` alone."""
     with located(source):
         # Tabular models are imported on demand, which keeps SciPy out of the shield's process.
         if ".pomdp" in Path(str(source).lower()).suffixes[-2:]:
@@ -29,6 +30,8 @@ def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
             return read_pomdp(source, horizon)
         if horizon is not None:
             raise InputError("only a .pomdp file takes a horizon")
+        if file_of(source).suffix == ".py":
+            return _own_model(source)
         if source == "tiger":
             from axpomcp_ros.models.tabular import tiger
 
@@ -46,6 +49,15 @@ def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
         if content[key] == "site":
             return Site(validate(SiteFile, content), path.stem, path.expanduser().resolve().parent)
         return Velocity(validate(VelocityFile, content), path.stem)
+
+
+def _own_model(source: PathLike) -> Model:
+    """The name may also be that of a function which makes the model."""
+    found = defined_in(source, "model")
+    model = found() if callable(found) else found
+    if not isinstance(model, Model):
+        raise InputError(f"is of the type {type(model).__name__}, not a model such as a Tabular or a Simulated")
+    return model
 
 
 def load_speed_model(source: PathLike) -> SpeedModel:

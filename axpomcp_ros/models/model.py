@@ -3,7 +3,7 @@
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,8 +52,9 @@ class Model(ABC):
         observations: Sequence[str],
         discount: float,
         horizon: int | None = None,
-        extras: Sequence[str] = (),
+        extras: Mapping[str, str] | None = None,
     ) -> None:
+        """`extras` gives the name of each further feature, and its phrase for sentences."""
         if not 0 < discount <= 1:
             raise InputError(f"discount must be above 0 and at most 1, but is {discount}")
         if not (0 < len(actions) <= MAX_ACTIONS and 0 < len(observations) <= MAX_OBSERVATIONS):
@@ -63,7 +64,8 @@ class Model(ABC):
         if not 0 < steps <= MAX_STEPS:
             raise InputError(f"a discount of {discount} needs a horizon of 1 to {MAX_STEPS:,} steps")
         self.name = name
-        self.states, self.extras = tuple(states), tuple(extras)
+        self._phrases = dict(extras or {})
+        self.states, self.extras = tuple(states), tuple(self._phrases)
         self.actions, self.observations = tuple(actions), tuple(observations)
         self.discount, self.horizon = float(discount), horizon
         self.run_length = int(steps)
@@ -105,17 +107,24 @@ class Model(ABC):
         if name == "p" and argument is not None:
             state = index_of(argument, self.states, "state")
             weights[state] = 1
-            return Term(weights, f"the probability of {self.states[state]}")
+            return Term(weights, self.phrase_of(state))
         extras = [plain(extra) for extra in self.extras]
         if name in extras and argument is None:
             weights[len(self.states) + extras.index(name)] = 1
-            return Term(weights, f"the {name}")
+            return Term(weights, self._phrases[self.extras[extras.index(name)]])
         functions = ["p", "risk"] if self.ordered else ["p"]
         if name in functions:
             raise InputError(f"{name} needs a name or an index in brackets, such as {name}(0)")
         if name in extras:
             raise InputError(f"{name} takes nothing in brackets")
         raise InputError(f"unknown feature '{name}'; {suggestion(name, functions + extras)}")
+
+    def phrase_of(self, state: int) -> str:
+        return f"the probability of {self.states[state]}"
+
+    def labels(self, action: int, taken: np.ndarray) -> np.ndarray:
+        """Which decisions the action's formula should accept: this level or faster, or else this action."""
+        return taken >= action if self.ordered else taken == action
 
     def action_index(self, word: str | int) -> int:
         return index_of(word, self.actions, "action")

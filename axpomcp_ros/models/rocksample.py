@@ -48,7 +48,11 @@ class RockSample(Model):
             actions=["north", "south", "east", "west", "sample", *(f"check_{i}" for i in range(count))],
             observations=["none", "good", "bad"],
             discount=file.discount,
-            extras=["column", "row", "here"],
+            extras={
+                "column": "the rover's column",
+                "row": "the rover's row",
+                "here": "the probability that the rock underfoot is good",
+            },
         )
         self.file = file
         self.places = np.indices((size, size)).reshape(2, -1).T  # [cell, (column, row)]
@@ -71,6 +75,9 @@ class RockSample(Model):
     @cached_property
     def fingerprint(self) -> str:
         return digest(self.file.model_dump_json())
+
+    def phrase_of(self, state: int) -> str:
+        return f"the probability that rock {state} is good"
 
     def initial(self) -> Belief:
         column, row = self.file.start

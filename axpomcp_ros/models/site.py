@@ -53,7 +53,7 @@ class Site(SpeedModel):
             observations=[f"{look}_{sight}" for look in LOOKS for sight in SIGHTS],
             discount=1,
             horizon=self.steps,
-            extras=["length"],
+            extras={"length": "the length"},
         )
         self.file, self.folder, self.map_path = file, folder, folder / file.map
         self.calibrated, self.recorded, self.max_risk = file.calibrated, file.recorded, file.max_risk

@@ -1,6 +1,6 @@
 """Any discrete POMDP that can be written out as tables."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models.features import Feature, phrases_of, values_of
 from axpomcp_ros.models.model import UNKNOWN, Belief, Model, digest
 
 SUM_TOLERANCE = 0.002
@@ -23,6 +24,7 @@ class Tabular(Model):
         rewards: [action, state], expected.
         start: [state]; uniform if left out.
         endings: the observations that end a run.
+        features: by name, further features for rules.
     """
 
     def __init__(
@@ -38,10 +40,18 @@ class Tabular(Model):
         start: Any = None,
         horizon: int | None = None,
         endings: Collection[str] = (),
+        features: Mapping[str, Feature] | None = None,
         name: str = "tabular",
     ) -> None:
+        self._features = dict(features or {})
         super().__init__(
-            name=name, states=states, actions=actions, observations=observations, discount=discount, horizon=horizon
+            name=name,
+            states=states,
+            actions=actions,
+            observations=observations,
+            discount=discount,
+            horizon=horizon,
+            extras=phrases_of(self._features),
         )
         size = len(states)
         self.rewards = _table("rewards", rewards, (len(actions), size))
@@ -64,7 +74,7 @@ class Tabular(Model):
 
     @cached_property
     def fingerprint(self) -> str:
-        names = repr((self.states, self.actions, self.observations, self.discount, self.horizon))
+        names = repr((self.states, self.actions, self.observations, self.discount, self.horizon, *self.extras))
         moves = self.transitions
         tables = self.sensor, self.rewards, self.start, self.endings
         return digest(names, moves.data, moves.indices, moves.indptr, *tables)
@@ -87,7 +97,7 @@ class Tabular(Model):
         return Belief(step, weights, done=bool(ended) or step == self.horizon, surprised=surprised)
 
     def features(self, belief: Belief) -> np.ndarray:
-        return belief.weights
+        return np.append(belief.weights, values_of(self._features, belief)) if self._features else belief.weights
 
     def reward(self, belief: Belief, action: int) -> float:
         return float(self.rewards[action] @ belief.weights)

@@ -35,7 +35,7 @@ class Velocity(SpeedModel):
             observations=list(file.observations),
             discount=file.discount,
             horizon=sum(counts),
-            extras=["length"],
+            extras={"length": "the length"},
         )
         self.file = file
         self.calibrated, self.recorded, self.max_risk = file.calibrated, file.recorded, file.max_risk

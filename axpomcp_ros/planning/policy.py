@@ -1,16 +1,21 @@
-"""The planner as synthesis sees it: histories and seeds in, actions and beliefs out."""
+"""Any policy, as synthesis and evaluation see it: a planner, a plain function, or an object that answers queries."""
 
-from collections.abc import Sequence
+import inspect
+import numbers
+from collections.abc import Callable, Sequence
 from enum import IntEnum
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.models import Belief, History
+from axpomcp_ros.files.errors import InputError, located
+from axpomcp_ros.models import Belief, History, Model
 
 if TYPE_CHECKING:  # a client of a remote planner has no need of Numba
     from axpomcp_ros.planning.planner import Planner
+
+Choose = Callable[[Belief, History, int], int]  # the action for a belief, the history that led to it, and a seed
+OFFERED = ("belief", "features", "history", "seed")  # to a plain function, by the names of its parameters
 
 
 class Status(IntEnum):
@@ -27,21 +32,25 @@ class Answer(NamedTuple):
 
 
 class Policy(Protocol):
-    def query(self, histories: Sequence[History], seeds: Sequence[int]) -> list[Answer]: ...
+    def query(self, histories: Sequence[History], seeds: Sequence[int]) -> Sequence[Any]:
+        """An `Answer`, or just an action, for each history."""
 
 
-class LocalPolicy:
-    """A planner in this process. An answer depends on its history and seed alone."""
+AnyPolicy = Policy | Callable[..., Any]
 
-    def __init__(self, planner: "Planner") -> None:
-        self.planner = planner
+
+class _Replaying:
+    """Works out the belief after each history, and has `choose` decide. An answer depends on history and seed alone."""
+
+    def __init__(self, model: Model, choose: Choose) -> None:
+        self._model, self._choose = model, choose
         self._recent: dict[History, Belief] = {}  # runs are asked about one step at a time
 
     def query(self, histories: Sequence[History], seeds: Sequence[int]) -> list[Answer]:
         return [self._answer(tuple(history), seed) for history, seed in zip(histories, seeds, strict=True)]
 
     def _answer(self, history: History, seed: int) -> Answer:
-        model = self.planner.model
+        model = self._model
         try:
             before = self._recent.get(history[:-1]) if history else None
             belief = model.replay(history) if before is None else model.replay(history[-1:], before)
@@ -53,5 +62,67 @@ class LocalPolicy:
             self._recent[history] = belief
             if len(self._recent) > 32:
                 del self._recent[next(iter(self._recent))]
-        action = self.planner.decide(belief, seed=int(seed)).action
+        action = self._choose(belief, history, int(seed))
         return Answer(Status.SURPRISED if belief.surprised else Status.OK, action, model.features(belief))
+
+
+class LocalPolicy(_Replaying):
+    """A planner in this process."""
+
+    def __init__(self, planner: "Planner") -> None:
+        super().__init__(planner.model, lambda belief, _, seed: planner.decide(belief, seed=seed).action)
+        self.planner = planner
+
+
+class Questioner:
+    """Gets an `Answer` for each history out of any policy."""
+
+    def __init__(self, policy: AnyPolicy, model: Model) -> None:
+        self._model = model
+        self._policy = policy if hasattr(policy, "query") else _Replaying(model, chooser(policy, model))
+
+    def ask(self, histories: Sequence[History], seeds: Sequence[int]) -> list[Answer]:
+        model, answers = self._model, list(self._policy.query(histories, seeds))
+        if len(answers) != len(histories):
+            raise InputError(f"the policy gave {len(answers)} answers for {len(histories)} histories")
+        return [
+            answer
+            if isinstance(answer, Answer)
+            else Answer(Status.OK, _action(answer, model), model.features(model.replay(history)))
+            for history, answer in zip(histories, answers, strict=True)
+        ]
+
+
+def chooser(policy: AnyPolicy, model: Model) -> Choose:
+    """A plain function gets whichever of OFFERED its parameters are named after. A lone other one gets the belief."""
+    if hasattr(policy, "query"):
+
+        def ask(_: Belief, history: History, seed: int) -> int:
+            (answer,) = policy.query([history], [seed])
+            return _action(answer.action if isinstance(answer, Answer) else answer, model)
+
+        return ask
+    if not callable(policy):
+        raise InputError(f"a policy is a function, or has a method `query`, but this is a {type(policy).__name__}")
+    needed = [
+        name
+        for name, parameter in inspect.signature(policy).parameters.items()
+        if name in OFFERED or (parameter.default is parameter.empty and parameter.kind < parameter.VAR_POSITIONAL)
+    ]
+    if len(needed) > 1 and not set(needed) <= set(OFFERED):
+        raise InputError(f"a policy's parameters must be among {', '.join(OFFERED)}, but are {', '.join(needed)}")
+
+    def call(belief: Belief, history: History, seed: int) -> int:
+        offered = {"belief": belief, "history": history, "seed": seed}
+        if "features" in needed:
+            offered["features"] = model.features(belief)
+        if len(needed) == 1 and needed[0] not in OFFERED:
+            return _action(policy(belief), model)
+        return _action(policy(**{name: offered[name] for name in needed}), model)
+
+    return call
+
+
+def _action(answer: Any, model: Model) -> int:
+    with located("the policy's answer"):
+        return model.action_index(int(answer) if isinstance(answer, numbers.Integral | np.bool_) else str(answer))

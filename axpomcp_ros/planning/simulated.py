@@ -1,6 +1,7 @@
 """A model of one's own, given as a few Python functions. Its belief is a set of weighted particles."""
 
-from collections.abc import Callable, Collection, Sequence
+import contextlib
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,13 +9,17 @@ import numba
 import numpy as np
 
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models.features import Feature, phrases_of, values_of
 from axpomcp_ros.models.model import UNKNOWN, Belief, Model, digest
 from axpomcp_ros.planning.bits import first
 from axpomcp_ros.planning.dynamics import ENDED, Dynamics, World
+from axpomcp_ros.planning.own_functions import compiled
+
+TRIALS = 20  # of each action, in search of a fraction
 
 
 class Simulated(Model):
-    """Numba compiles the functions, so they use numbers, NumPy arrays and `np.random`.
+    """Numba compiles the functions and those that they call, so all of them use numbers, arrays and `np.random`.
 
     Args:
         start: () -> a state drawn from the prior, as a one-dimensional array of integers.
@@ -23,6 +28,7 @@ class Simulated(Model):
         label: (state) -> an index into `states`, whose probabilities are the features for rules.
         baseline: (state) -> the value of some simple policy, which the tuned search uses in place of rollouts.
         endings: the observations that end a run.
+        features: by name, further features for rules. These are not compiled.
     """
 
     def __init__(
@@ -39,18 +45,38 @@ class Simulated(Model):
         baseline: Callable[[np.ndarray], float] | None = None,
         endings: Collection[str] = (),
         horizon: int | None = None,
+        features: Mapping[str, Feature] | None = None,
         particles: int = 4096,
         name: str = "simulated",
     ) -> None:
+        self._features = dict(features or {})
         super().__init__(
-            name=name, states=states, actions=actions, observations=observations, discount=discount, horizon=horizon
+            name=name,
+            states=states,
+            actions=actions,
+            observations=observations,
+            discount=discount,
+            horizon=horizon,
+            extras=phrases_of(self._features),
         )
-        # With bounds checked, a slip in a user's function is an IndexError and not a wrong result.
-        jit = numba.njit(boundscheck=True)
-        start, step, likelihood, label = jit(start), jit(step), jit(likelihood), jit(label)
+        start, state = compiled("start", start)
+        if not (isinstance(state, np.ndarray) and state.ndim == 1 and state.dtype.kind in "iub"):
+            found = (
+                f"a {state.ndim}-dimensional array of {state.dtype}" if isinstance(state, np.ndarray) else repr(state)
+            )
+            raise InputError(
+                f"start must give a one-dimensional array of integers, but gives {found}; count a quantity in small "
+                "units, such as millimetres"
+            )
+        state = state.astype(np.int64)
+        _refuse_fractions(step, state, len(actions))
+        step, _ = compiled("step", step, state.copy(), 0)
+        likelihood, _ = compiled("likelihood", likelihood, state, 0, 0)
+        label, _ = compiled("label", label, state)
+        baseline = baseline and compiled("baseline", baseline, state)[0]
         self._endings = np.zeros(len(observations), bool)
         self._endings[[self.observation_index(ending) for ending in endings]] = True
-        self._dynamics = _dynamics(step, likelihood, self._endings, baseline and jit(baseline))
+        self._dynamics = _dynamics(step, likelihood, self._endings, baseline)
         count = len(observations)
 
         @numba.njit
@@ -83,7 +109,8 @@ class Simulated(Model):
     def fingerprint(self) -> str:
         """Taken from what the functions do on the first step."""
         samples = [part for action in range(len(self.actions)) for part in self._outcomes(self._initial, action)]
-        return digest(repr((self.states, self.actions, self.observations, self.discount, self.horizon)), *samples)
+        names = self.states, self.actions, self.observations, self.discount, self.horizon, *self.extras
+        return digest(repr(names), *samples)
 
     def initial(self) -> Belief:
         return self._initial
@@ -108,7 +135,12 @@ class Simulated(Model):
         labels = self._label_all(belief.context)
         if not 0 <= labels.min() <= labels.max() < len(self.states):
             raise InputError(f"{self.name}: label must give an index into the {len(self.states)} states")
-        return np.bincount(labels, belief.weights, len(self.states))
+        return np.append(np.bincount(labels, belief.weights, len(self.states)), values_of(self._features, belief))
+
+    def key(self, belief: Belief) -> Hashable:
+        """Beliefs with the same features may lead to quite different places, so the particles' moments count too."""
+        moments = [belief.weights @ belief.context, belief.weights @ np.square(belief.context, dtype=float)]
+        return super().key(belief), np.array(moments, np.float32).tobytes()
 
     def reward(self, belief: Belief, action: int) -> float:
         return float(belief.weights @ self._outcomes(belief, action)[1])
@@ -124,6 +156,19 @@ class Simulated(Model):
         steps = (self.discount ** np.arange(self.run_length)).sum() if tuned else 1
         exploration = float(np.ptp(rewards) or 1) * steps**0.5
         return World(dynamics, scratch, lambda belief: (belief.context, belief.weights.cumsum()), exploration)
+
+
+def _refuse_fractions(step: Callable[[np.ndarray, int], float], state: np.ndarray, actions: int) -> None:
+    """Compiled, a step would cut a fraction short without a word. So it is first tried as plain Python."""
+    outside = np.random.get_state()
+    for action in list(range(actions)) * TRIALS:
+        trial = state.astype(object)
+        with contextlib.suppress(Exception):  # compiling it says what else is wrong
+            getattr(step, "py_func", step)(trial, action)
+        if any(value != int(value) for value in trial):
+            np.random.set_state(outside)
+            raise InputError(f"step makes the state {trial.tolist()}, but a state holds integers; use smaller units")
+    np.random.set_state(outside)
 
 
 def _resampled(particles: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:

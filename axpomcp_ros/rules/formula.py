@@ -107,6 +107,17 @@ def simplified(formula: Formula, comparison: Callable[[Comparison], Any], join: 
     return fold(formula, comparison, lambda parts: junction(True, parts), lambda parts: junction(False, parts))
 
 
+def size(formula: Formula, values: Values) -> int:
+    """The comparisons that still matter, given the values."""
+
+    def count(comparison: Comparison) -> Any:
+        truth = comparison.with_values(values)
+        return truth if isinstance(truth, bool) else [comparison]
+
+    left = simplified(formula, count, lambda _, parts: [each for part in parts for each in part])
+    return 0 if isinstance(left, bool) else len(left)
+
+
 def in_words(formula: Formula, values: Values) -> str | bool:
     """The condition as a clause, or True or False if the values leave no condition."""
 
@@ -117,9 +128,21 @@ def in_words(formula: Formula, values: Values) -> str | bool:
         return " ".join(words).replace("( ", "(").replace(" )", ")"), False
 
     def join(conjunctive: bool, parts: list) -> Any:
-        return (" and " if conjunctive else " or ").join(
-            f"({text})" if nested else text for text, nested in parts
-        ), True
+        texts = [f"({text})" if nested else text for text, nested in parts]
+        return " and ".join(_with_ranges(texts)) if conjunctive else " or ".join(texts), True
 
     result = simplified(formula, clause, join)
     return result if isinstance(result, bool) else result[0]
+
+
+def _with_ranges(clauses: list[str]) -> list[str]:
+    """A lower bound that is followed by an upper bound on the same thing becomes one clause."""
+    merged = clauses[:1]
+    for clause in clauses[1:]:
+        subject, _, low = merged[-1].partition(" is at least ")
+        same, _, high = clause.partition(" is at most ")
+        if low and high and subject == same and not subject.startswith("("):
+            merged[-1] = f"{subject} is from {low} to {high}"
+        else:
+            merged.append(clause)
+    return merged

@@ -4,6 +4,7 @@ import ast
 import itertools
 import re
 import warnings
+from keyword import iskeyword
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -45,6 +46,11 @@ class _Amount(NamedTuple):
     @property
     def has_variables(self) -> bool:
         return any(self.rows)
+
+
+def quoted(name: str) -> str:
+    """As it must stand between the brackets of a formula."""
+    return name if name.isidentifier() and not iskeyword(name.lower()) else repr(name)
 
 
 def parse(text: str, model: Model, *, features: bool = True) -> Formula:

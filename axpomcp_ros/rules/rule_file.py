@@ -1,6 +1,5 @@
 """The one YAML format of templates and rule files, and the bundled templates."""
 
-from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,11 @@ from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import read_yaml, write_yaml
 from axpomcp_ros.models import Model
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.rules.template import Rules, Template
+from axpomcp_ros.rules.parser import quoted
+from axpomcp_ros.rules.template import Auto, Rules, Template
 
 FORMAT = 1
-BUNDLED = ("default", "paper", "tiger")
+BUNDLED = ("default", "paper", "tiger", "auto")
 
 Intervals = dict[str, tuple[float, float]]
 
@@ -88,9 +88,11 @@ def load_rules(path: PathLike, model: Model) -> Rules:
         return read_rule_file(path).strict(model)
 
 
-def load_template(source: PathLike, model: Model) -> Template:
+def load_template(source: PathLike, model: Model) -> Template | Auto:
     """A bundled template, or a file. A rule file serves too; its values are left aside."""
     with located(source):
+        if source == "auto":
+            return Auto(model)
         if source in BUNDLED:
             return Template(model, **_bundled(str(source), model))
         if not Path(source).suffix and not Path(source).exists():
@@ -103,11 +105,12 @@ def _bundled(name: str, model: Model) -> dict[str, Any]:
         rules = {"open_left": "p(tiger_right) >= x", "open_right": "p(tiger_left) >= x"}
         return {"rules": rules, "fallback": "listen"}
     if not model.ordered or len(model.actions) < 2:
-        raise InputError(f"this template is for models with two or more speeds, and {model.name} is not one")
+        raise InputError(f"this template is for models with two or more speeds, and {model.name} is not one; try auto")
     if name == "paper":
         return {"rules": {model.actions[-1]: "p(0) >= x1 or p(2) <= x2 or (p(0) >= x3 and p(1) >= x4)"}}
-    quoted = [
-        speed if speed.isidentifier() and not iskeyword(speed.lower()) else repr(speed) for speed in model.actions
-    ]
     scale = "" if isinstance(model, SpeedModel) and model.risk_unit == "metre" else " * length"
-    return {"rules": {model.actions[i]: f"risk({quoted[i]}) <= x{i}{scale}" for i in range(1, len(quoted))}}
+    return {
+        "rules": {
+            model.actions[i]: f"risk({quoted(model.actions[i])}) <= x{i}{scale}" for i in range(1, len(model.actions))
+        }
+    }

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,13 @@ from axpomcp_ros.rules.parser import parse
 
 MAX_VARIABLES = 64
 MAX_COMPARISONS = 500
+
+
+class Auto(NamedTuple):
+    """In place of a template: the formulas are to be found too. `comparisons` fixes the most that each may have."""
+
+    model: Model
+    comparisons: int | None = None
 
 
 class Template:
@@ -56,10 +64,6 @@ class Template:
         for name in sorted(set(names) - set(self.variables)):
             raise InputError(f"no rule uses '{name}'; {suggestion(name, self.variables)}")
 
-    def labels(self, action: int, taken: np.ndarray) -> np.ndarray:
-        """Which decisions the action's formula should accept: this level or faster, or else this action."""
-        return taken >= action if self.model.ordered else taken == action
-
     def allows(self, values: Values) -> np.ndarray:
         """Whether the values meet `where`, but for rounding."""
         if self.where is None:
@@ -99,6 +103,12 @@ class Rules:
 
     def condition(self, action: int) -> str | bool:
         return action not in self.never and formula.in_words(self.template.formulas[action], self.values)
+
+    @property
+    def comparisons(self) -> int:
+        """In all the sentences."""
+        formulas = [each for action, each in self.template.formulas.items() if action not in self.never]
+        return sum(formula.size(each, self.values) for each in formulas)
 
     def sentences(self) -> list[str]:
         return [self._sentence(action) for action in sorted(self.template.formulas.keys() | self.never)]

@@ -1,4 +1,4 @@
-"""Closed-loop runs of a planner, with or without a shield."""
+"""Closed-loop runs of a planner or another policy, with or without a shield."""
 
 import contextlib
 import functools
@@ -15,10 +15,11 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.text import PathLike, replacing
-from axpomcp_ros.models import Belief, Model
+from axpomcp_ros.models import Belief, History, Model
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.planning.exact import NoExactSolution, Optimum
 from axpomcp_ros.planning.planner import Decision, Planner
+from axpomcp_ros.planning.policy import AnyPolicy, chooser
 from axpomcp_ros.planning.settings import Settings
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.traces import Decisions
@@ -55,8 +56,19 @@ class Evaluation:
     simulations_per_second: float  # on one core
 
 
+class Outsider:
+    """Any policy, in a planner's place. It has no Q-values, so a forbidden action becomes the rules' fallback."""
+
+    def __init__(self, model: Model, policy: AnyPolicy) -> None:
+        self.model, self._choose = model, chooser(policy, model)
+
+    def decide(self, belief: Belief, history: History, seed: int) -> Decision:
+        count = len(self.model.actions)
+        return Decision(self._choose(belief, history, seed), np.full(count, math.nan), np.zeros(count, int), 0)
+
+
 def drive(
-    planner: Planner,
+    planner: Planner | Outsider,
     run: int,
     *,
     seed: int = 0,
@@ -70,18 +82,23 @@ def drive(
     """
     model, rng = planner.model, np.random.default_rng([seed, run])
     belief, first_seed = model.initial(), int(rng.integers(2**62))
+    history: list[tuple[int, int]] = []
     while not belief.done and (to_the_end or belief.step < model.run_length):
-        permitted = shield.permitted(model.features(belief)) if shield and mask else None
-        decision = planner.decide(belief, seed=first_seed + belief.step, permitted=permitted)
+        if isinstance(planner, Outsider):
+            decision = planner.decide(belief, tuple(history), first_seed + belief.step)
+        else:
+            permitted = shield.permitted(model.features(belief)) if shield and mask else None
+            decision = planner.decide(belief, seed=first_seed + belief.step, permitted=permitted)
         action, objection = decision.action, None
         if shield:
             action, objection = shield.decide(model.features(belief), action, decision.q)
         observation = model.sample_observation(belief, action, rng)
         yield Step(belief, decision, action, objection, observation)
         belief = model.update(belief, action, observation)
+        history.append((action, observation))
 
 
-def record(planner: Planner, runs: int, *, seed: int = 0) -> Decisions:
+def record(planner: Planner | Outsider, runs: int, *, seed: int = 0) -> Decisions:
     """The decisions of ordinary, unshielded runs."""
     rows = [
         (planner.model.features(step.belief), step.action, run, step.belief.step)
@@ -95,6 +112,7 @@ def evaluate(
     model: Model,
     settings: Settings | None = None,
     *,
+    policy: AnyPolicy | None = None,
     shield: Shield | None = None,
     mask: bool = False,
     runs: int = 100,
@@ -103,11 +121,16 @@ def evaluate(
     trace: PathLike | None = None,
     on_progress: Callable[[float], None] = lambda _: None,
 ) -> Evaluation:
-    """The result does not depend on `jobs`. Left out, that and the back end follow `joblib.parallel_config`."""
+    """Runs `policy`, or else a planner with the `settings`.
+
+    The result does not depend on `jobs`. Left out, that and the back end follow `joblib.parallel_config`.
+    """
+    if policy is not None and mask:
+        raise InputError("a mask restricts the planner's search, so it cannot be used with another policy")
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"runs must be 1 to {MAX_RUNS:,}, but is {runs}")
-    study = _Study(model, settings or Settings(), shield, mask, seed, trace is not None)
-    Planner(model, settings)  # compiles once here, rather than once in each worker
+    study = _Study(model, settings or Settings(), policy, shield, mask, seed, trace is not None)
+    study.agent()  # compiles once here, rather than once in each worker
     size = min(200, math.ceil(runs / (20 * effective_n_jobs(jobs))))
     batches = (delayed(study.batch)(range(first, min(first + size, runs))) for first in range(0, runs, size))
 
@@ -154,6 +177,7 @@ class _Batch(NamedTuple):
 class _Study:
     model: Model
     settings: Settings
+    policy: AnyPolicy | None
     shield: Shield | None
     mask: bool
     seed: int
@@ -163,8 +187,11 @@ class _Study:
     def optimum(self) -> Optimum | None:
         return _optimum(self.model)[0]
 
+    def agent(self) -> Planner | Outsider:
+        return Planner(self.model, self.settings) if self.policy is None else Outsider(self.model, self.policy)
+
     def batch(self, runs: range) -> _Batch:
-        model, planner, optimum = self.model, Planner(self.model, self.settings), self.optimum
+        model, planner, optimum = self.model, self.agent(), self.optimum
         text, counts, totals = io.StringIO(), Counter[tuple[str, object]](), []
         writer = TraceWriter(text, model, shielded=self.shield is not None, header=runs.start == 0)
         begun = time.perf_counter()

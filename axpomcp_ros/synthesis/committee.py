@@ -26,7 +26,7 @@ def doubt(best: Fit, decisions: Decisions, beliefs: np.ndarray, rng: np.random.G
     features, rows = distinct(np.vstack([decisions.features, beliefs]))
     asked, rows = rows[: len(decisions)], rows[len(decisions) :]
     costs = {  # of accepting each belief rather than rejecting it
-        action: np.bincount(asked, 1 - 2.0 * template.labels(action, decisions.actions), len(features))
+        action: np.bincount(asked, 1 - 2.0 * template.model.labels(action, decisions.actions), len(features))
         for action in template.formulas
     }
     noise = (best.violations + 1) / (len(decisions) * len(costs) + 2)

@@ -2,15 +2,16 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import z3
 
 from axpomcp_ros.files.text import PathLike
-from axpomcp_ros.rules import Rules, Template, formula
+from axpomcp_ros.rules import Auto, Rules, Template, formula
 from axpomcp_ros.rules.rule_file import Evidence, Intervals, RuleFile
+from axpomcp_ros.synthesis.auto import Option, find_rules
 from axpomcp_ros.synthesis.encoding import REAL_LIMIT
 from axpomcp_ros.synthesis.maxsmt import MaxSmt
 from axpomcp_ros.synthesis.narrowing import narrow
@@ -26,6 +27,7 @@ class Fit:
     decisions: int
     violations: int  # of the strict rule, recounted outside the solver
     optimal: bool
+    options: dict[int, list[Option]] = field(default_factory=dict)  # from `auto`: each action's formulas by size
 
     def save(self, path: PathLike, *, source: str = "traces", stopped_because: str | None = None, **more: Any) -> None:
         template, model = self.strict.template, self.strict.model
@@ -45,8 +47,10 @@ class Fit:
         ).save(path, heading="\n".join(self.strict.sentences()))
 
 
-def fit(template: Template, decisions: Decisions, *, time_limit: float = math.inf) -> Fit:
+def fit(template: Template | Auto, decisions: Decisions, *, time_limit: float = math.inf) -> Fit:
     """At the time limit it gives the best rules that it has, with `optimal` false."""
+    if isinstance(template, Auto):
+        return fit_auto(template, decisions, time_limit=time_limit)
     end, context = time.monotonic() + time_limit, z3.Context()
     strict: dict[str, float] = {}
     loose: dict[str, float] = {}
@@ -71,7 +75,7 @@ def fit(template: Template, decisions: Decisions, *, time_limit: float = math.in
         violations += problem.violations(tightest)
         optimal &= solver.complete and agreed
 
-    never = [action for action in template.formulas if not template.labels(action, decisions.actions).any()]
+    never = [action for action in template.formulas if not template.model.labels(action, decisions.actions).any()]
     order = template.variables
     return Fit(
         strict=Rules(template, {variable: strict[variable] for variable in order}, never),
@@ -83,9 +87,16 @@ def fit(template: Template, decisions: Decisions, *, time_limit: float = math.in
     )
 
 
-def require_satisfiable(template: Template) -> None:
+def fit_auto(auto: Auto, decisions: Decisions, weights: np.ndarray | None = None, *, time_limit: float) -> Fit:
+    """Its search is local, so its rules are optimal only if nothing violates them."""
+    rules, options = find_rules(auto, decisions, weights, time_limit=time_limit)
+    violations = sum(problem.violations({}) for problem in problems(rules.template, decisions))
+    return Fit(rules, rules, {}, len(decisions), violations, not violations, options)
+
+
+def require_satisfiable(template: Template | Auto) -> None:
     """Fails on a `where` that no values meet, before any decision is spent on it."""
-    if template.where:
+    if isinstance(template, Template) and template.where:
         nothing = np.zeros(0, int)
         fit(template, Decisions(np.zeros((0, len(template.model.feature_names))), nothing, nothing, nothing))
 

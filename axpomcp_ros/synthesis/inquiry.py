@@ -9,10 +9,10 @@ import numpy as np
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.models import History
-from axpomcp_ros.planning.policy import Policy
-from axpomcp_ros.rules import Template
+from axpomcp_ros.planning.policy import AnyPolicy, Questioner
+from axpomcp_ros.rules import Auto, Template
 from axpomcp_ros.rules.rule_file import Query, Round
-from axpomcp_ros.synthesis.fit import Fit, fit
+from axpomcp_ros.synthesis.fit import Fit, fit, fit_auto
 from axpomcp_ros.synthesis.problem import distinct
 from axpomcp_ros.traces import Decisions
 
@@ -24,8 +24,8 @@ STORED_ROUNDS = 100
 class Inquiry:
     def __init__(
         self,
-        template: Template,
-        policy: Policy,
+        template: Template | Auto,
+        policy: AnyPolicy,
         *,
         budget: int,
         seed: int = 0,
@@ -34,7 +34,7 @@ class Inquiry:
     ) -> None:
         if not 1 <= budget <= MAX_BUDGET:
             raise InputError(f"budget must be 1 to {MAX_BUDGET:,} decisions, but is {budget}")
-        self.template, self.model, self.policy = template, template.model, policy
+        self.template, self.model, self._questioner = template, template.model, Questioner(policy, template.model)
         self.budget, self.on_fit = budget, on_fit
         self.rng = np.random.default_rng(seed)
         self.time_limit, self.deadline = time_limit, time.monotonic() + time_limit
@@ -59,7 +59,7 @@ class Inquiry:
     def ask(self, histories: Sequence[History]) -> list[int]:
         """The planner's action after each history, as far as the budget goes. Each one costs a decision."""
         histories = histories[: self.left]
-        answers = self.policy.query(histories, self.rng.integers(2**63, size=len(histories)).tolist())
+        answers = self._questioner.ask(histories, self.rng.integers(2**63, size=len(histories)).tolist())
         for history, answer in zip(histories, answers, strict=True):
             if answer.action < 0:
                 raise InputError(f"the planner calls a reachable history {answer.status.name.lower()}")
@@ -67,8 +67,13 @@ class Inquiry:
         self._check_time()
         return [answer.action for answer in answers]
 
-    def refit(self) -> Fit:
-        best = fit(self.template, self.decisions, time_limit=self.deadline - time.monotonic())
+    def refit(self, weights: np.ndarray | None = None) -> Fit:
+        """`auto` can weigh each decision by how often it comes up."""
+        template, left = self.template, self.deadline - time.monotonic()
+        if isinstance(template, Auto):
+            best = fit_auto(template, self.decisions, weights, time_limit=left)
+        else:
+            best = fit(template, self.decisions, time_limit=left)
         self._check_time()
         self.fits.append(best)
         self.on_fit(best)

@@ -60,7 +60,7 @@ def problems(template: Template, decisions: Decisions) -> list[Problem]:
     features, rows = distinct(decisions.features)
     pieces: list[Clauses | Formula] = []
     for action, each in template.formulas.items():
-        labels = template.labels(action, decisions.actions)
+        labels = template.model.labels(action, decisions.actions)
         counts = [np.bincount(rows[chosen], minlength=len(features)) for chosen in (labels, ~labels)]
         pieces.append(Clauses(each, features, *counts))
     pieces += _conjuncts(template.where) if template.where else []

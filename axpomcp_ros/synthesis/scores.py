@@ -19,7 +19,7 @@ class Unexpected(NamedTuple):
 
 def f1(rules: Rules, action: int, decisions: Decisions) -> float | None:
     """Of the formula alone. None if no decision should be accepted."""
-    labels, accepted = (rules.template.labels(action, decisions.actions), rules.accepts(action, decisions.features))
+    labels, accepted = (rules.model.labels(action, decisions.actions), rules.accepts(action, decisions.features))
     return float(2 * (labels & accepted).sum() / (labels.sum() + accepted.sum())) if labels.any() else None
 
 
@@ -32,7 +32,7 @@ def unexpected(
     found = []
     for done, action in enumerate(rules.template.formulas):
         accepted = rules.accepts(action, decisions.features)
-        wrong = np.flatnonzero(accepted != rules.template.labels(action, decisions.actions))
+        wrong = np.flatnonzero(accepted != rules.model.labels(action, decisions.actions))
         features, rows = distinct(decisions.features[wrong])
         other_side = {inside: region(rules, action, holding=not inside) for inside in set(accepted[wrong].tolist())}
         distances = []

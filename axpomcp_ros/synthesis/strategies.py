@@ -1,19 +1,25 @@
 """Three ways to choose what the planner is asked. Each runs until it has a reason to stop."""
 
+import dataclasses
 import math
 from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
 
+from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import index_of
 from axpomcp_ros.models import Belief
-from axpomcp_ros.planning.policy import Policy
-from axpomcp_ros.rules import Template
+from axpomcp_ros.planning.policy import AnyPolicy
+from axpomcp_ros.rules import Auto, Rules, Template
+from axpomcp_ros.shield.decision import Shield
+from axpomcp_ros.synthesis.auto import find_rules
 from axpomcp_ros.synthesis.committee import doubt
 from axpomcp_ros.synthesis.fit import Fit
 from axpomcp_ros.synthesis.inquiry import Inquiry
-from axpomcp_ros.synthesis.reachable import explore, systematic
+from axpomcp_ros.synthesis.pruning import pruned
+from axpomcp_ros.synthesis.reachable import Reachable, explore, systematic
+from axpomcp_ros.synthesis.walker import REPEATS, Guess, Walker
 
 CONVERGED, EXHAUSTED, OUT_OF_BUDGET = "converged", "nothing reachable left to ask", "out of budget"
 DEFAULT_BUDGET = 1000
@@ -21,12 +27,15 @@ NARROW = 0.02  # the paper's width of a converged interval
 RUNS = 5  # between fits, as in the paper
 BATCH = 12  # questions between fits of the active strategy, until it has asked a hundred
 DOUBTFUL = 0.03  # of the near-best rules' weight
-REPEATS = 16  # answers after which a belief that is still in doubt is one where the planner is torn
+WALK = 2000  # steps between fits, at the most
+SETTLED = 0.01  # questions for each step, below which the runs bring nothing new
+RIVALS = 3  # sets of formulas, each found from a resampling of the answers, whose disagreement `auto` asks about
+SPOT_CHECKS = 0.25  # the share of the beliefs on which they agree that it asks about all the same
 
 
 def synthesize(
-    template: Template,
-    policy: Policy,
+    template: Template | Auto,
+    policy: AnyPolicy,
     *,
     strategy: str = "active",
     budget: int = DEFAULT_BUDGET,
@@ -37,7 +46,10 @@ def synthesize(
     """Queries `policy` for at most `budget` decisions. The rules are in the inquiry's `result`."""
     inquiry = Inquiry(template, policy, budget=budget, seed=seed, time_limit=time_limit, on_fit=on_fit)
     inquiry.source = list(STRATEGIES)[index_of(strategy, list(STRATEGIES), "strategy")]
+    if isinstance(template, Auto) and inquiry.source == "steered":
+        raise InputError("steered needs a template with variables; with auto, use active or passive")
     inquiry.stopped_because = STRATEGIES[inquiry.source](inquiry)
+    inquiry.fits[-1] = dataclasses.replace(inquiry.result, strict=pruned(inquiry.result.strict, inquiry.decisions))
     return inquiry
 
 
@@ -62,9 +74,20 @@ def steered(inquiry: Inquiry) -> str:
 
 
 def active(inquiry: Inquiry) -> str:
-    """Ask for just the reachable beliefs on which near-best rules disagree."""
-    rng, asked = inquiry.rng, Counter[bytes]()
-    pool, idle = explore(inquiry.model, rng), 0
+    """Ask where rival rules disagree, and about the beliefs that the rules lead to.
+
+    A speed changes little of what follows, so a sample of beliefs will do. Other actions change much: a sample from
+    random ones would mislead the fit, and miss places where the rules then hold the agent.
+    """
+    if isinstance(inquiry.template, Auto):
+        return _along_runs(inquiry)
+    pool = explore(inquiry.model, inquiry.rng)
+    return _from_pool(inquiry, pool) if inquiry.model.ordered or pool.complete else _along_runs(inquiry)
+
+
+def _from_pool(inquiry: Inquiry, pool: Reachable) -> str:
+    """Picks single beliefs out of all that can be reached."""
+    rng, asked, idle = inquiry.rng, Counter[bytes](), 0
     scores = np.sqrt(pool.weights)
     while True:
         if scores.any():
@@ -87,7 +110,44 @@ def active(inquiry: Inquiry) -> str:
             return OUT_OF_BUDGET
 
 
+def _along_runs(inquiry: Inquiry) -> str:
+    """Follows the policy's runs, with the shield and without, and skips what is beyond doubt."""
+    walker, batch = Walker(inquiry), max(BATCH, inquiry.budget // 8)
+    asked = walker.walk(WALK, 2 * batch)
+    while True:
+        rules = inquiry.refit(walker.weights).strict
+        if not inquiry.left:
+            return OUT_OF_BUDGET
+        if asked < min(batch, SETTLED * WALK) and len(inquiry.fits) > 1:
+            return CONVERGED if _narrow(inquiry.result) else EXHAUSTED
+        guess = _unanimous(inquiry, walker.weights)
+        asked = walker.walk(WALK, batch, guess=guess)
+        if not inquiry.model.ordered:
+            asked += walker.walk(WALK // 4, batch // 2, guess=guess, shield=Shield(inquiry.model, rules))
+
+
 STRATEGIES = {"active": active, "steered": steered, "passive": passive}
+
+
+def _unanimous(inquiry: Inquiry, weights: np.ndarray) -> Guess:
+    rng, decisions, committee = inquiry.rng, inquiry.decisions, [inquiry.result.strict, inquiry.result.loose]
+    if isinstance(inquiry.template, Auto):
+        for drawn in rng.integers(len(decisions), size=(RIVALS, len(decisions))):
+            committee.append(find_rules(inquiry.template, decisions[drawn], weights[drawn])[0])
+
+    def guess(features: np.ndarray) -> int | None:
+        actions = {_foretold(rules, features) for rules in committee}
+        return actions.pop() if len(actions) == 1 and rng.random() > SPOT_CHECKS else None
+
+    return guess
+
+
+def _foretold(rules: Rules, features: np.ndarray) -> int | None:
+    """The action that the rules describe, or None if they describe several."""
+    accepted = [action for action in rules.template.formulas if rules.permits(action, features)]
+    if rules.model.ordered:
+        return len(accepted) if accepted == list(range(1, len(accepted) + 1)) else None
+    return None if len(accepted) > 1 else accepted[0] if accepted else rules.template.fallback
 
 
 def _narrow(best: Fit) -> bool:

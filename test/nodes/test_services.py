@@ -1,11 +1,13 @@
 import signal
 
+import numpy as np
 import oracles
 import pytest
 from axpomcp_ros.msg import Action, Belief, Observation, SynthesisProgress
 from axpomcp_ros.srv import QueryPolicy, SynthesizeRules
 from samples import write_variant
 
+from axpomcp_ros.models import load_model
 from axpomcp_ros.nodes.messages import LATCHED
 from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.planning.policy import LocalPolicy
@@ -50,6 +52,17 @@ def test_the_service_gives_the_same_rules_as_the_library(graph, velocity):
     local = synthesize(load_template("default", velocity), LocalPolicy(Planner(velocity))).result
     assert load_rules(graph.folder / "out" / "site.yaml", velocity).values == local.strict.values
     graph.wait(lambda: updates and updates[-1].decisions == response.decisions, "the last progress")
+
+
+def test_the_nodes_load_a_model_of_ones_own_and_find_rules_with_no_template(graph):
+    (graph.folder / "mine.py").write_text("from axpomcp_ros.models.tabular import tiger")
+    model = f"{graph.folder}/mine.py:tiger"
+    graph.start("planner", "synthesis", model=model)
+    graph.start("synthesis", "synthesis", model=model, output_folder=graph.folder / "out")
+    response = graph.call(SynthesizeRules, "synthesize_rules", rule_template="auto", output="rules.yaml")
+    assert response.success, response.message
+    rules = load_rules(response.path, load_model("tiger"))
+    assert [rules.permits(2, np.array([left, 1 - left])) for left in (0.5, 0.85, 0.9999)] == [False, False, True]
 
 
 def test_synthesis_fails_clearly_and_keeps_the_old_file(graph):
