@@ -114,6 +114,15 @@ def _sources() -> str:
     return f"parameters (from the command line, or {', '.join(files)})" if files else "parameters"
 
 
+def avoid_shared_memory() -> None:
+    """For the nodes that guard the motors. Call it before `run`.
+
+    Fast DDS sends to a process on the same machine under a lock in shared memory. If any process hangs or dies while it
+    holds that lock, the next sender waits for a second or more. UDP has no such lock.
+    """
+    os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
+
+
 def run(name: str, make: Callable[[], Adapter]) -> None:
     """rclpy's own signal handlers would end the context before a node could send its last message."""
     nodes: list[Adapter] = []

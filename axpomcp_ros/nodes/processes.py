@@ -28,7 +28,7 @@ class Graph:
 
     def __init__(self) -> None:
         os.environ.update(LOOPBACK_ONLY)
-        profile = str(Path(get_package_share_directory("axpomcp_ros"), "config", "quick_discovery.xml"))
+        profile = str(Path(get_package_share_directory("axpomcp_ros"), "config", "one_machine.xml"))
         os.environ[
             "FASTDDS_DEFAULT_PROFILES_FILE"
             if os.environ.get("ROS_DISTRO", "") >= "kilted"

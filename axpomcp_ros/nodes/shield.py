@@ -13,7 +13,7 @@ from axpomcp_ros.files.schema import Probability
 from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.msg import Action, Belief, Observation, Progress, Verdict
 from axpomcp_ros.nodes import messages
-from axpomcp_ros.nodes.adapter import Adapter, run
+from axpomcp_ros.nodes.adapter import Adapter, avoid_shared_memory, run
 from axpomcp_ros.nodes.diagnostics import Diagnostics
 from axpomcp_ros.nodes.kept_rules import KeptRules
 from axpomcp_ros.nodes.messages import LATCHED, RECENT, STREAM, fill_twist, from_progress, from_twist
@@ -207,4 +207,5 @@ class ShieldNode(Adapter):
 
 
 def main() -> None:
+    avoid_shared_memory()
     run("shield", ShieldNode)

@@ -3,7 +3,7 @@
 from axpomcp_ros.files.schema import Positive, Schema
 from axpomcp_ros.msg import Verdict
 from axpomcp_ros.nodes import messages
-from axpomcp_ros.nodes.adapter import TICK, Adapter, run
+from axpomcp_ros.nodes.adapter import TICK, Adapter, avoid_shared_memory, run
 from axpomcp_ros.nodes.messages import LATEST, RECENT
 
 
@@ -46,4 +46,5 @@ class WatchdogNode(Adapter):
 
 
 def main() -> None:
+    avoid_shared_memory()
     run("watchdog", WatchdogNode)

@@ -82,7 +82,7 @@ class Gate:
         self._command: tuple[Command, Now] | None = None  # the one in force, and its age
         self._rising = self.cap  # the cap, but for a slow-down that is being ramped
         self._ramp: tuple[float, Now] | None = None  # the capped speed that a ramp down begins at, and when
-        self._held_back = False  # whether that was less than the command
+        self._held_back = False  # whether what was sent last was less than the command
         self._stops_left = 0
         self._rewound = False  # whether a jump back in time has yet to stop the robot
 

@@ -1,9 +1,12 @@
 """The motors stop, and settings stick, whatever becomes of the shield's process."""
 
 import math
+import os
+import re
 import signal
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from axpomcp_ros.msg import Progress
@@ -13,7 +16,10 @@ from geometry_msgs.msg import Twist, TwistStamped
 from rig import Rig
 from samples import site
 
+from axpomcp_ros.nodes import shield, watchdog
 from axpomcp_ros.nodes.messages import RECENT
+
+TRANSPORTS = "FASTDDS_BUILTIN_TRANSPORTS"
 
 
 def sending_times(graph, kind):
@@ -169,3 +175,21 @@ def test_a_trace_that_cannot_be_written_does_not_stop_the_planner(graph):
     planner = graph.start("planner", "robot", model="velocity", trace=graph.folder / "gone" / "trace.csv")
     graph.wait(lambda: "Ready" in graph.output(planner), "the planner")
     assert "The trace stops here" in graph.output(planner)
+
+
+@pytest.mark.parametrize("node", [shield, watchdog])
+@pytest.mark.parametrize(("given", "used"), [({}, "UDPv4"), ({TRANSPORTS: "LARGE_DATA"}, "LARGE_DATA")])
+def test_the_nodes_that_guard_the_motors_ask_for_udp_unless_the_user_chose(node, given, used, monkeypatch):
+    asked = []
+    monkeypatch.setattr(os, "environ", dict(given))
+    monkeypatch.setattr(node, "run", lambda *_: asked.append(os.environ.get(TRANSPORTS)))
+    node.main()
+    assert asked == [used]
+
+
+def test_with_the_profile_for_one_machine_the_shield_reads_no_peers_shared_memory(graph):
+    rig = Rig(graph)
+    rig.drive_until(0.26)
+    mapped = Path(f"/proc/{rig.shield.pid}/maps").read_text()
+    segments = set(re.findall(r"/dev/shm/fast(?:dds|rtps)_[0-9a-f]{16}\b", mapped))
+    assert len(segments) <= 1  # its own
