@@ -25,6 +25,11 @@ def textbook(simulations):
     return Settings(search="textbook", simulations=simulations, exploration=103)
 
 
+def seconds_a_decision(planner):
+    beliefs = [step.belief for run in range(50) for step in drive(planner, run)]
+    return median_time(lambda: [planner.decide(belief, seed=i) for i, belief in enumerate(beliefs)]) / len(beliefs)
+
+
 def against_the_yardstick():
     with tempfile.TemporaryDirectory() as folder:
         program, source = f"{folder}/yardstick", Path(__file__).with_name("yardstick.c")
@@ -45,7 +50,7 @@ def against_the_yardstick():
     for simulations in (2**power for power in range(12)):
         result = evaluate(VELOCITY, Settings(simulations=simulations), runs=1000)
         if result.regret <= regret:
-            own = simulations / result.simulations_per_second
+            own = seconds_a_decision(Planner(VELOCITY, Settings(simulations=simulations)))
             figure = f"regret {result.regret:.2f} in {own * 1e6:.0f} µs a decision, 1/{seconds / own:.0f} of its time"
             yield f"`tuned` against the yardstick's regret of {regret:.1f} at 2^15", figure
             break
@@ -67,8 +72,8 @@ def textbook_regret():
 def default_regret():
     for name in ("velocity", "look_first"):
         result = evaluate(load_model(name), runs=300)
-        milliseconds = 2048e3 / result.simulations_per_second
-        yield f"Regret of the default on `{name}`", f"{result.regret:.4f}, at {milliseconds:.2f} ms a decision"
+        milliseconds = 1e3 * seconds_a_decision(Planner(load_model(name)))
+        yield f"Regret of the default on `{name}`", f"{result.regret:.4f}, at {milliseconds:.3f} ms a decision"
     models = [random_route(np.random.default_rng(seed), segments=segments(3, 9, 5, 12)) for seed in range(20)]
     regrets = [evaluate(model, runs=30).regret for model in models]
     yield (
@@ -96,6 +101,8 @@ def against_qmdp(runs=100):
     if not DATA.is_dir():
         yield "QMDP", NO_DATA
     for path in sorted(DATA.glob("pomdp/*.pomdp")):
+        if path.stem == "tag_avoid":
+            continue  # a hundred runs say too little there
         model = load_model(path)
         planner, q = Planner(model), informed_q(model)[0]
 
@@ -123,8 +130,39 @@ def against_qmdp(runs=100):
     yield "Return on `rocksample_7_8`", f"{result.expected_return:.1f} ± {result.standard_error:.1f}"
 
 
+def whole_return(planner, negligible=1e-6):
+    """With no sampling: it follows every observation, until a belief's discounted probability is negligible."""
+    model, chosen, total = planner.model, {}, 0.0
+    layer = {model.key(model.initial()): (model.initial(), 1.0)}
+    for _ in range(model.run_length):
+        following = {}
+        for key, (belief, weight) in layer.items():
+            if key not in chosen:
+                chosen[key] = planner.decide(belief, seed=len(chosen)).action
+            total += weight * model.reward(belief, chosen[key])
+            weights = weight * model.discount * model.predict(belief, chosen[key])
+            for observation in np.flatnonzero(weights > negligible):
+                after = model.update(belief, chosen[key], int(observation))
+                before = following.get(model.key(after), (None, 0))[1]
+                following[model.key(after)] = after, before + weights[observation]
+        layer = following
+    return total
+
+
+def tag_avoid():
+    if not DATA.is_dir():
+        yield "tag_avoid.pomdp", NO_DATA
+        return
+    model = load_model(DATA / "pomdp" / "tag_avoid.pomdp")
+    default, timed_ = (whole_return(Planner(model, settings)) for settings in (Settings(), Settings(seconds=0.01)))
+    yield (
+        "Return on `tag_avoid.pomdp`, over all histories",
+        f"{timed_:.2f} at 10 ms a decision; {default:.2f} by default",
+    )
+
+
 def time_budget():
-    for name, search in [("velocity", "tuned"), ("velocity", "textbook"), ("rocksample_7_8", "tuned")]:
+    for name, search in [("velocity", "textbook"), ("rocksample_7_8", "tuned")]:
         model = load_model(name)
         planner, start = Planner(model, Settings(search=search, seconds=0.005)), model.initial()
         overruns = [timed(lambda p=planner, b=start: p.decide(b))[0] - 0.005 for _ in range(1000)]
@@ -162,7 +200,7 @@ def start_up():
 
 
 def two_jobs():
-    study = ["evaluate", "velocity", "--runs", 2500, "--jobs"]
+    study = ["evaluate", "velocity", "--runs", 8000, "--jobs"]
     (one, first), (two, second) = (timed(lambda n=jobs: command(*study, n)) for jobs in (1, 2))
     same = first | {"simulations_per_second": 0} == second | {"simulations_per_second": 0}
     yield (
@@ -178,6 +216,7 @@ BENCHMARKS = [
     default_regret,
     tiger_regret,
     against_qmdp,
+    tag_avoid,
     time_budget,
     long_routes,
     start_up,

@@ -101,7 +101,8 @@ def test_rocksample_checks_the_rock_underfoot():
 
 
 @pytest.mark.parametrize("search", ["tuned", "textbook"])
-def test_a_seed_fixes_the_answer_however_the_work_is_cut(velocity, search):
+def test_a_seed_fixes_the_answer_however_the_work_is_cut(search):
+    velocity = variant(segments=segments(60))  # too long to be solved within the budget
     whole = Planner(velocity, Settings(search=search, simulations=3000))
     sliced = Planner(velocity, Settings(search=search, simulations=3000, seconds=600))
     sliced.decide(velocity.replay([(0, 1)]), seed=1)
@@ -109,6 +110,20 @@ def test_a_seed_fixes_the_answer_however_the_work_is_cut(velocity, search):
     assert (first.q.tolist(), first.visits.tolist()) == (again.q.tolist(), again.visits.tolist())
     assert first.visits.sum() == first.simulations == 3000
     assert search == "tuned" or first.q.tolist() != other.q.tolist()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_tuned_search_stops_once_it_has_the_exact_answer(seed):
+    model = random_route(np.random.default_rng(seed), segments=segments(4))
+    for settings in (Settings(simulations=10**6), Settings(seconds=600)):
+        decision = Planner(model, settings).decide(model.initial())
+        assert decision.visits.sum() == decision.simulations < 10**5
+        assert decision.q == pytest.approx(oracles.optimal_q(model), abs=1e-3)
+
+
+def test_a_search_that_meets_cycles_uses_its_whole_budget():
+    model = parse_pomdp(POMDP)
+    assert Planner(model).decide(model.initial()).simulations == 2048
 
 
 def test_a_time_budget_alone_ends_the_search(velocity):

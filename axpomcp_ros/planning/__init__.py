@@ -1,1 +1,1 @@
-"""POMCP: one compiled kernel, each model's compiled dynamics, and the Planner that runs them."""
+"""POMCP: two compiled searches over one tree, each model's compiled dynamics, and the Planner that runs them."""

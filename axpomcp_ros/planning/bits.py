@@ -41,7 +41,7 @@ def pick(chances: np.ndarray, start: int, count: int, uniform: np.float32) -> in
     index, total = 0, 0.0
     for i in range(count - 1):
         total += chances[np.uint64(start + i)]
-        index += uniform >= total
+        index += 1 if uniform >= total else 0
     return index
 
 

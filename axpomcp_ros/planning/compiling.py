@@ -1,4 +1,4 @@
-"""Compiles the kernel once for each kind of dynamics, and keeps the machine code between runs."""
+"""Compiles a search once for each kind of dynamics, and keeps the machine code between runs."""
 
 import functools
 import logging
@@ -10,9 +10,9 @@ import numba
 from numba.core import event
 
 from axpomcp_ros.models.model import digest
-from axpomcp_ros.planning import kernel
+from axpomcp_ros.planning import belief_search, state_search
 from axpomcp_ros.planning.caching import enable_caching
-from axpomcp_ros.planning.dynamics import Dynamics
+from axpomcp_ros.planning.dynamics import BeliefDynamics, StateDynamics
 
 log = logging.getLogger(__name__)
 
@@ -30,15 +30,21 @@ class _Announcer(event.Listener):
 
 
 @functools.cache
-def compiled(dynamics: Dynamics) -> Callable[..., float]:
-    own = dynamics.seed is None
-    search = kernel.build(dynamics)
-    # Numba checks only the kernel's own file, so the cache is named after all that is inlined into it.
+def compiled(dynamics: StateDynamics | BeliefDynamics) -> Callable[..., float]:
+    """search(tables, root, tree, permitted, horizon, rates, simulations), which adds simulations to the tree.
+
+    On an empty tree it gives what to add to the root's Q-values, and afterwards 0.
+    """
+    if isinstance(dynamics, BeliefDynamics):
+        search, bundled = belief_search.build(dynamics), True
+    else:
+        search, bundled = state_search.build(dynamics), dynamics.seed is None
+    # Numba checks only the search's own file, so the cache is named after all that is inlined into it.
     sources = "".join(path.read_text() for path in sorted(Path(__file__).parent.glob("*.py")))
     search.__qualname__ = f"search_{digest(sources, dynamics.step.__module__, dynamics.step.__name__)}"
     # A user's own functions may allocate, and may change without notice, so they are not cached.
-    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "arcp"}, _nrt=not own)(search)
-    if own and not enable_caching(dispatcher):
+    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "arcp"}, _nrt=not bundled)(search)
+    if bundled and not enable_caching(dispatcher):
         log.warning("No folder is writable, so every start compiles. Set NUMBA_CACHE_DIR to one that is.")
     event.register("numba:compile", _Announcer(dispatcher))
     return dispatcher

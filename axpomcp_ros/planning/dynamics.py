@@ -1,33 +1,47 @@
-"""What the kernel needs of a model."""
+"""What a search needs of a model: a few functions for Numba to inline.
+
+Each takes a World's `tables` and its `root` first, and then the arguments shown. `bits` are 64 random ones.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from axpomcp_ros.models import Belief
 from axpomcp_ros.planning.settings import DEFAULT_SIMULATIONS
 
-ENDED = -1  # in place of an observation: the run is over
+ENDED = -1  # in place of an observation: the run is over, or nothing after it can matter
 
 
-class Dynamics(NamedTuple):
-    """Functions for Numba to inline. Each takes a World's `tables` and its `root` first.
+class StateDynamics(NamedTuple):
+    """For the search over sampled states."""
 
-    Without `gains`, a state is one sample of what is hidden, and `step` gives a sampled reward.
-    With `gains`, a state is a whole belief, and `step` gives the probability of its observation.
-    """
+    sample: Callable[..., Any]  # (bits) -> a state drawn from the root's belief
+    step: Callable[..., Any]  # (state, action, bits) -> state, observation, reward
+    baseline: Callable[..., float] | None = None  # (state) -> a simple policy's value, in place of random rollouts
+    seed: Callable[..., None] | None = None  # (bits), once a decision, for a user's functions and their generator
 
-    start: Callable[..., Any]  # (bits) -> state
-    step: Callable[..., Any]  # (state, action, bits) -> state, observation, reward or probability
-    baseline: Callable[..., float] | None = None  # (state) -> a baseline policy's value; else random rollouts
-    gains: Callable[..., None] | None = None  # (state, out, at): each action's advantage over the baseline
-    key: Callable[..., Any] | None = None  # (state) -> a hash that equal beliefs share
-    seed: Callable[..., None] | None = None  # (bits), once a decision, for dynamics with a generator of their own
+
+class BeliefDynamics(NamedTuple):
+    """For the search over exact beliefs."""
+
+    believe: Callable[..., Any]  # () -> the root's belief
+    step: Callable[..., Any]  # (belief, action, bits) -> belief, a drawn observation, its probability
+    baseline: Callable[..., float]  # (belief) -> a simple policy's value
+    gains: Callable[..., None]  # (belief, out): writes each action's advantage over the baseline to out[action]
+    key: Callable[..., Any]  # (belief) -> a hash that equal beliefs share
+
+
+class Rates(NamedTuple):
+    discount: np.float32
+    exploration: np.float32  # UCB1's constant
 
 
 class World(NamedTuple):
     """A model, prepared for one kind of search."""
 
-    dynamics: Dynamics
+    dynamics: StateDynamics | BeliefDynamics
     tables: Any  # constants and scratch space
     root: Callable[[Belief], Any]  # the belief that is searched from, as arrays and numbers
     exploration: float  # the constant to use when none is given

@@ -21,7 +21,7 @@ def compiled(role: str, function: Callable[..., Any], *example: Any) -> tuple[An
     plain = getattr(function, "py_func", function) if is_jitted(function) else function
     if not isinstance(plain, FunctionType):
         raise InputError(f"{role} must be a plain function, but is a {type(function).__name__}")
-    _register_helpers(plain)
+    register_helpers(plain)
     # With bounds checked, a slip in a user's function is an IndexError and not a wrong result.
     dispatcher = numba.njit(boundscheck=True)(plain)
     try:
@@ -35,12 +35,13 @@ def compiled(role: str, function: Callable[..., Any], *example: Any) -> tuple[An
         ) from None
 
 
-def _register_helpers(function: FunctionType) -> None:
+def register_helpers(function: FunctionType) -> None:
+    """Lets Numba, in this process, compile the plain functions that `function` calls."""
     for helper in _helpers(function):
         if helper not in _registered:
             _registered.add(helper)
             register_jitable(boundscheck=True)(helper)
-            _register_helpers(helper)
+            register_helpers(helper)
 
 
 def _helpers(function: FunctionType) -> Iterator[FunctionType]:

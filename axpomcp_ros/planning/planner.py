@@ -1,4 +1,4 @@
-"""Runs the kernel from a belief, within a budget."""
+"""Runs a search from a belief, within a budget."""
 
 import time
 from typing import NamedTuple
@@ -10,14 +10,16 @@ from axpomcp_ros.models import Belief, Model
 from axpomcp_ros.models.rocksample import RockSample
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.planning import rocksample, tree, trip, velocity
+from axpomcp_ros.planning import rocksample, trip, velocity
 from axpomcp_ros.planning.compiling import compiled
-from axpomcp_ros.planning.dynamics import World
+from axpomcp_ros.planning.dynamics import BeliefDynamics, Rates, World
 from axpomcp_ros.planning.settings import Settings
 from axpomcp_ros.planning.simulated import Simulated
+from axpomcp_ros.planning.tree import ROOT, UNTRIED, allocate, clear
 
 TIME_SLICE = 0.0003  # seconds between looks at the clock
 LONGEST_CALL = 1 << 16  # simulations between chances for Ctrl-C
+_UNRATED = float(UNTRIED) / 10  # no Q-value is this large, but those that stand for "untried" and "masked"
 
 
 class Decision(NamedTuple):
@@ -30,7 +32,7 @@ class Decision(NamedTuple):
 class Planner:
     """POMCP for one model. It holds scratch space, so each thread needs its own.
 
-    Making one compiles the kernel or loads it from the cache: no decision ever waits for that.
+    Making one compiles the search or loads it from the cache: no decision ever waits for that.
     """
 
     def __init__(self, model: Model, settings: Settings | None = None) -> None:
@@ -38,19 +40,19 @@ class Planner:
         self._world = _world(model, tuned=self.settings.search == "tuned")
         given = self.settings.exploration
         self.exploration = float(self._world.exploration if given is None else given)
-        self._constants = np.float32(model.discount), np.float32(self.exploration)
+        self._rates = Rates(np.float32(model.discount), np.float32(self.exploration))
         self._budget = self.settings.most_simulations(self._world.simulations)
         self._everything = np.ones(len(model.actions), bool)
-        self._tree = tree.allocate(
+        self._tree = allocate(
             len(model.actions),
             self._world.observations or len(model.observations),
             model.run_length,
             self._budget + 1,
-            exact=self._world.dynamics.gains is not None,
+            exact=isinstance(self._world.dynamics, BeliefDynamics),
         )
         self._search = compiled(self._world.dynamics)
         root = self._world.root(model.initial())
-        self._search(self._world.tables, root, self._tree, self._everything, 1, *self._constants, 0)
+        self._search(self._world.tables, root, self._tree, self._everything, 1, self._rates, 0)
 
     def decide(self, belief: Belief, *, seed: int = 0, permitted: np.ndarray | None = None) -> Decision:
         """The best action. `permitted` masks the root. A seed and a simulation budget fix the result."""
@@ -62,30 +64,31 @@ class Planner:
         if permitted is not None and (mask.shape != self._everything.shape or not mask.any()):
             raise InputError(f"the mask needs {len(model.actions)} entries, and at least one permitted action")
         horizon = min(model.run_length, model.horizon - belief.step) if model.horizon else model.run_length
-        arguments = self._world.tables, self._world.root(belief), self._tree, mask, horizon, *self._constants
-        counters = self._tree.counters
-        counters[tree.RANDOM], counters[tree.USED] = seed * 0xD1342543DE82EF95 % 2**64, 0
+        arguments = self._world.tables, self._world.root(belief), self._tree, mask, horizon, self._rates
+        clear(self._tree, seed)
 
         done, offset, portion = 0, 0.0, 1 if seconds else LONGEST_CALL
         while done < most:
             portion, started = min(portion, most - done), time.perf_counter()
             offset += self._search(*arguments, portion)
             done += portion
+            if self._tree.visits[ROOT] < done:
+                break  # the search has stopped early, since it has the exact answer
             if seconds:
                 now = time.perf_counter()
                 if now - begun >= seconds:
                     break
                 fits = int(portion * min(TIME_SLICE, begun + seconds - now) / (now - started))
                 portion = max(1, min(fits, 4 * portion))
-        return self._read(offset, done)
+        return self._read(offset)
 
-    def _read(self, offset: float, simulations: int) -> Decision:
+    def _read(self, offset: float) -> Decision:
         count = len(self.model.actions)
-        cells = self._tree.cells[1 : 1 + 2 * count].tolist()
-        q = [value + offset if abs(value) < 1e29 else np.nan for value in cells[:count]]
-        # Of equal actions the first wins, which on a route is the slowest.
-        action = max((a for a in range(count) if abs(cells[a]) < 1e29), key=cells.__getitem__)
-        return Decision(action, np.array(q), np.array(cells[count:], np.int64), simulations)
+        values = dict(enumerate(self._tree.q[:count].tolist()))
+        rated = {action: value for action, value in values.items() if abs(value) < _UNRATED}
+        q = [rated[action] + offset if action in rated else np.nan for action in values]
+        best = max(rated, key=rated.__getitem__)  # of equals the first, which on a route is the slowest
+        return Decision(best, np.array(q), self._tree.tries[:count].astype(np.int64), int(self._tree.visits[ROOT]))
 
 
 def _world(model: Model, *, tuned: bool) -> World:

@@ -7,7 +7,7 @@ import numpy as np
 from axpomcp_ros.models import Belief
 from axpomcp_ros.models.rocksample import BAD, BLUNDER, FIRST_CHECK, GOOD, NOTHING, PRIZE, SAMPLE, RockSample
 from axpomcp_ros.planning.bits import STRIDE, first, inlined, mix, tag
-from axpomcp_ros.planning.dynamics import ENDED, Dynamics, World
+from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, StateDynamics, World
 
 EXPLORATION = 0.2 * PRIZE  # of the tuned search
 
@@ -31,7 +31,7 @@ class Root(NamedTuple):
 
 
 @inlined
-def believe(t: Tables, root: Root, bits: np.uint64) -> int:
+def believe(t: Tables, root: Root) -> int:
     for rock in range(len(t.good)):
         t.good[rock] = root.good[rock]
     return root.cell
@@ -40,7 +40,7 @@ def believe(t: Tables, root: Root, bits: np.uint64) -> int:
 @inlined
 def sample(t: Tables, root: Root, bits: np.uint64) -> int:
     for rock in range(len(t.good)):
-        t.good[rock] = first(mix(bits + np.uint64(rock) * STRIDE)) < root.good[rock]
+        t.good[rock] = 1.0 if first(mix(bits + np.uint64(rock) * STRIDE)) < root.good[rock] else 0.0
     return root.cell
 
 
@@ -98,7 +98,7 @@ def tour(t: Tables, root: Root, cell: int) -> float:
 
 
 @inlined
-def gains(t: Tables, root: Root, cell: int, out: np.ndarray, at: int) -> None:
+def gains(t: Tables, root: Root, cell: int, out: np.ndarray) -> None:
     here = tour(t, root, cell)
     for action in range(t.moves.shape[1]):
         rock = action - FIRST_CHECK if action > SAMPLE else t.rock_at[cell]
@@ -115,7 +115,7 @@ def gains(t: Tables, root: Root, cell: int, out: np.ndarray, at: int) -> None:
                 t.good[rock] = good
                 future += check(t, cell, rock, reading) * tour(t, root, cell)
         t.good[rock] = good
-        out[np.int64(at) + action] = reward(t, cell, action) + t.discount * future - here
+        out[action] = reward(t, cell, action) + t.discount * future - here
 
 
 @inlined
@@ -151,5 +151,5 @@ def world(model: RockSample, *, tuned: bool) -> World:
         return Root(belief.context, belief.weights)
 
     if tuned:
-        return World(Dynamics(believe, observe, tour, gains, key), tables, root, EXPLORATION)
-    return World(Dynamics(sample, act), tables, root, PRIZE - BLUNDER)
+        return World(BeliefDynamics(believe, observe, tour, gains, key), tables, root, EXPLORATION)
+    return World(StateDynamics(sample, act), tables, root, PRIZE - BLUNDER)

@@ -12,8 +12,8 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.features import Feature, phrases_of, values_of
 from axpomcp_ros.models.model import UNKNOWN, Belief, Model, digest
 from axpomcp_ros.planning.bits import first
-from axpomcp_ros.planning.dynamics import ENDED, Dynamics, World
-from axpomcp_ros.planning.own_functions import compiled
+from axpomcp_ros.planning.dynamics import ENDED, StateDynamics, World
+from axpomcp_ros.planning.own_functions import compiled, register_helpers
 
 TRIALS = 20  # of each action, in search of a fraction
 
@@ -74,6 +74,7 @@ class Simulated(Model):
         likelihood, _ = compiled("likelihood", likelihood, state, 0, 0)
         label, _ = compiled("label", label, state)
         baseline = baseline and compiled("baseline", baseline, state)[0]
+        self._functions = [function for function in (step, likelihood, label, baseline) if function]
         self._endings = np.zeros(len(observations), bool)
         self._endings[[self.observation_index(ending) for ending in endings]] = True
         self._dynamics = _dynamics(step, likelihood, self._endings, baseline)
@@ -97,6 +98,12 @@ class Simulated(Model):
         self._step_all = step_all
         self._label_all = numba.njit(lambda all_: np.array([label(state) for state in all_]))
         self._initial = Belief(0, np.full(particles, 1 / particles), np.array(draw_all(), np.int64))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A worker process compiles the functions anew."""
+        self.__dict__.update(state)
+        for function in self._functions:
+            register_helpers(function.py_func)
 
     def _outcomes(self, belief: Belief, action: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every particle's next state, reward and observation probabilities. A history always gives the same."""
@@ -182,7 +189,7 @@ def _resampled(particles: np.ndarray, weights: np.ndarray, rng: np.random.Genera
     return np.repeat(states, copies, axis=0), np.repeat(shares, copies)
 
 
-def _dynamics(step: Any, likelihood: Any, endings: np.ndarray, baseline: Any) -> Dynamics:
+def _dynamics(step: Any, likelihood: Any, endings: np.ndarray, baseline: Any) -> StateDynamics:
     @numba.njit
     def sample(scratch: np.ndarray, root: Any, bits: np.uint64) -> int:
         particles, totals = root
@@ -200,8 +207,8 @@ def _dynamics(step: Any, likelihood: Any, endings: np.ndarray, baseline: Any) ->
             rest -= likelihood(scratch, action, observation)
         return state, ENDED if endings[observation] else observation, reward
 
-    return Dynamics(
-        start=sample,
+    return StateDynamics(
+        sample=sample,
         step=act,
         baseline=baseline and numba.njit(lambda scratch, root, state: baseline(scratch)),
         seed=numba.njit(lambda scratch, root, bits: np.random.seed(np.uint32(bits))),

@@ -8,9 +8,11 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import Belief
 from axpomcp_ros.models.tabular import Tabular
 from axpomcp_ros.planning.bits import first, inlined, mix, second, tag
-from axpomcp_ros.planning.dynamics import ENDED, Dynamics, World
+from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, StateDynamics, World
 
-EXPLORATION = 0.1  # of the tuned search, in units of what an action loses on average against the best
+# The tuned search explores by a share of what an action loses on average against the best, and by a share of the spread
+# of the states' values. The baseline flatters whatever is searched less, the more so the more that the state matters.
+EXPLORATION_BY_LOSS, EXPLORATION_BY_SPREAD = 0.1, 0.4
 MAX_LAYER_CELLS = 20_000_000
 
 
@@ -72,7 +74,7 @@ def move(t: Tables, root: Root, state: int, action: int, bits: np.uint64) -> tup
 
 
 @inlined
-def believe(t: Tables, root: Root, bits: np.uint64) -> tuple[int, int]:
+def believe(t: Tables, root: Root) -> tuple[int, int]:
     for i in range(len(root.support)):
         t.support[i], t.weights[i] = root.support[i], root.weights[i]
     return root.step, len(root.support)
@@ -81,13 +83,15 @@ def believe(t: Tables, root: Root, bits: np.uint64) -> tuple[int, int]:
 @inlined
 def observe(t: Tables, root: Root, state: Any, action: int, bits: np.uint64) -> tuple[Any, int, float]:
     step, size = state
+    if step + 1 == t.horizon:
+        return state, ENDED, 1.0
     found = 0
     for i in range(size):
         row, weight = np.uint64(action * t.states + t.support[i]), t.weights[i]
         for entry in range(t.rows[row], t.rows[row + np.uint64(1)]):
             successor = t.successors[np.uint64(entry)]
             t.reached[np.uint64(found)] = successor
-            found += t.arrivals[successor] == 0
+            found += 1 if t.arrivals[successor] == 0 else 0
             t.arrivals[successor] += weight * t.chances[np.uint64(entry)] + 1e-300
     for i in range(found):
         t.weights[i], t.arrivals[t.reached[i]] = t.arrivals[t.reached[i]], 0
@@ -96,7 +100,7 @@ def observe(t: Tables, root: Root, state: Any, action: int, bits: np.uint64) -> 
     for i in range(found):
         weight = t.weights[i] * t.sensor[np.uint64((action * t.states + t.reached[i]) * t.observations + observation)]
         t.support[np.uint64(size)], t.weights[np.uint64(size)] = t.reached[i], weight
-        size += weight > 0
+        size += 1 if weight > 0 else 0
         chance += weight
     for i in range(size):
         t.weights[i] /= chance
@@ -117,13 +121,13 @@ def informed(t: Tables, root: Root, state: Any) -> float:
 
 
 @inlined
-def gains(t: Tables, root: Root, state: Any, out: np.ndarray, at: int) -> None:
+def gains(t: Tables, root: Root, state: Any, out: np.ndarray) -> None:
     table = t.gains[layer(t, state[0])]
     for action in range(table.shape[1]):
         gain = 0.0
         for i in range(state[1]):
             gain += t.weights[i] * table[t.support[i], action]
-        out[np.int64(at) + action] = gain
+        out[action] = gain
 
 
 @inlined
@@ -178,6 +182,6 @@ def world(model: Tabular, *, tuned: bool) -> World:
         return Root(belief.step, support, belief.weights[support])
 
     if tuned:
-        exploration = EXPLORATION * -tables.gains[-1].mean()
-        return World(Dynamics(believe, observe, informed, gains, key), tables, root, exploration)
-    return World(Dynamics(sample, move), tables, root, float(np.ptp(model.rewards)))
+        exploration = EXPLORATION_BY_LOSS * -tables.gains[-1].mean() + EXPLORATION_BY_SPREAD * np.ptp(values[-1])
+        return World(BeliefDynamics(believe, observe, informed, gains, key), tables, root, exploration)
+    return World(StateDynamics(sample, move), tables, root, float(np.ptp(model.rewards)))

@@ -12,7 +12,7 @@ import numpy as np
 from axpomcp_ros.models import Belief
 from axpomcp_ros.models.site import LOOKS, Site
 from axpomcp_ros.planning.bits import first, inlined, mix, pick, second, tag
-from axpomcp_ros.planning.dynamics import ENDED, Dynamics, World
+from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, StateDynamics, World
 
 SIMULATIONS = 64  # of the tuned search; a trip has a few steps, and there is a decision for every scan
 ACCELERATION = 0.5  # as a share of the deceleration
@@ -89,7 +89,7 @@ def look(t: Tables, bits: np.uint64) -> tuple[int, float]:
 
 
 @inlined
-def believe(t: Tables, root: Root, bits: np.uint64) -> tuple[int, float]:
+def believe(t: Tables, root: Root) -> tuple[int, float]:
     enter(t, root, 0)
     return 0, root.speed
 
@@ -124,10 +124,10 @@ def baseline(t: Tables, root: Root, state: Any) -> float:
 
 
 @inlined
-def gains(t: Tables, root: Root, state: Any, out: np.ndarray, at: int) -> None:
+def gains(t: Tables, root: Root, state: Any, out: np.ndarray) -> None:
     usual = best(t, root, state[0])
     for level in range(len(t.mps)):
-        out[np.int64(at) + level] = move(t, root, state, level)[0] - usual
+        out[level] = move(t, root, state, level)[0] - usual
 
 
 @inlined
@@ -179,6 +179,6 @@ def world(model: Site, *, tuned: bool) -> World:
         return Root(np.array(lengths), np.array(sights), np.array(segments), belief.weights, model.mps[level])
 
     if tuned:
-        dynamics = Dynamics(believe, observe, baseline, gains, key)
+        dynamics = BeliefDynamics(believe, observe, baseline, gains, key)
         return World(dynamics, tables, root, float(model.pay[-1]), len(LOOKS), SIMULATIONS)
-    return World(Dynamics(sample, drive), tables, root, float(model.pay[-1]), len(LOOKS))
+    return World(StateDynamics(sample, drive), tables, root, float(model.pay[-1]), len(LOOKS))

@@ -11,7 +11,7 @@ import numpy as np
 from axpomcp_ros.models import Belief
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.planning.bits import first, inlined, mix, pick, second, tag
-from axpomcp_ros.planning.dynamics import ENDED, Dynamics, World
+from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, StateDynamics, World
 
 EXPLORATION = 1.0  # of the tuned search, in units of the most that one step can gain
 
@@ -93,7 +93,7 @@ def marginalise(t: Tables, segment: int) -> None:
 
 
 @inlined
-def believe(t: Tables, root: Root, bits: np.uint64) -> tuple[int, int, np.uint64]:
+def believe(t: Tables, root: Root) -> tuple[int, int, np.uint64]:
     for i in range(len(root.cells)):
         t.cells[i] = root.cells[i]
     marginalise(t, root.segment)
@@ -140,8 +140,10 @@ def observe(t: Tables, root: Root, state: Any, speed: int, bits: np.uint64) -> t
         for d in range(t.difficulties):
             t.cells[np.uint64(row + d)] *= t.sensor[np.uint64(column + d * t.observations)] / chance
     step, segment, left = advance(t, root, state)
-    if segment > root.segment and not left and t.previous[segment] < root.segment:
-        observation = ENDED  # nothing done since the root bears on what follows, so the search stops here
+    # Where nothing that was done since the root bears on what follows, the search can stop.
+    independent = segment > root.segment and left == 0 and t.previous[segment] < root.segment
+    if independent or step == len(t.lengths):
+        return (step, segment, left), ENDED, 1.0
     return (step, segment, left), observation, chance
 
 
@@ -179,7 +181,7 @@ def baseline(t: Tables, root: Root, state: Any) -> float:
 
 
 @inlined
-def gains(t: Tables, root: Root, state: Any, out: np.ndarray, at: int) -> None:
+def gains(t: Tables, root: Root, state: Any, out: np.ndarray) -> None:
     # The slowest speed's value after this step is the same for every action, and cancels.
     step = state[0]
     here = reward(t, step, 0) + holding(t, step, 0, -1)
@@ -187,7 +189,7 @@ def gains(t: Tables, root: Root, state: Any, out: np.ndarray, at: int) -> None:
         future = 0.0
         for observation in range(t.observations):
             future += holding(t, step + 1, speed, observation)
-        out[np.int64(at) + speed] = reward(t, step, speed) + t.discount * future - here
+        out[speed] = reward(t, step, speed) + t.discount * future - here
 
 
 @inlined
@@ -240,8 +242,10 @@ def world(model: Velocity, *, tuned: bool) -> World:
         return Root(belief.step, model.segment_of[belief.step], belief.weights.ravel())
 
     if tuned:
-        return World(Dynamics(believe, observe, baseline, gains, key), tables, root, EXPLORATION * _best_gain(model))
-    return World(Dynamics(sample, drive), tables, root, model.penalty + np.abs(model.pay).max())
+        return World(
+            BeliefDynamics(believe, observe, baseline, gains, key), tables, root, EXPLORATION * _best_gain(model)
+        )
+    return World(StateDynamics(sample, drive), tables, root, model.penalty + np.abs(model.pay).max())
 
 
 def _best_gain(model: Velocity) -> float:
