@@ -57,6 +57,8 @@ def paper_rule():
     settings = Settings(search="textbook", simulations=2**15, exploration=103)
     test = fresh(settings, 400)
     yield "Best F1 that any thresholds of the paper's rule reach, `textbook` at 2^15", f"{best_f1(test):.3f}"
+    fits = learn_all(PAPER, settings, budget=85)
+    yield "F1 of `active` within 85 decisions", mean_and_error([f1(each.strict, 2, test) for each in fits])
     for strategy in ("active", "steered", "passive"):
         fits = learn_all(PAPER, settings, strategy=strategy, budget=175)
         yield f"F1 of `{strategy}` within 175 decisions", mean_and_error([f1(each.strict, 2, test) for each in fits])
@@ -137,8 +139,10 @@ def noisy_fit():
         seconds, best = timed(functools.partial(fit, PAPER, noisy(count, flips)))
         yield f"{count:,} distinct beliefs, blurred, {flips:.0%} flipped", f"{seconds:.1f} s, optimal: {best.optimal}"
     line = Template(MODEL, {"fast": "p(0) >= x1 + x2 * p(2)"})
-    seconds, best = timed(lambda: fit(line, noisy(200, 0.02), time_limit=60))
-    yield "200 such beliefs, two variables in one comparison", f"{seconds:.1f} s, optimal: {best.optimal}"
+    for count, flips in [(350, 0.02), (3500, 0.02), (350, 0.2)]:
+        seconds, best = timed(functools.partial(fit, line, noisy(count, flips), time_limit=30))
+        what = f"Two variables in one comparison: {count:,} beliefs, {flips:.0%} flipped"
+        yield what, f"{seconds:.2f} s, optimal: {best.optimal}"
 
 
 def default_synthesis():

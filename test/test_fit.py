@@ -9,7 +9,7 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
 from axpomcp_ros.rules import Template, load_rules, load_template
 from axpomcp_ros.shield.decision import Shield
-from axpomcp_ros.synthesis import narrowing
+from axpomcp_ros.synthesis import enclosing, narrowing
 from axpomcp_ros.synthesis.fit import fit
 from axpomcp_ros.traces import load_traces
 
@@ -93,8 +93,30 @@ def test_narrowing_agrees_with_z3_alone_on_noisy_beliefs(velocity, monkeypatch):
         assert results[0] == results[1]
 
 
+@pytest.mark.parametrize(
+    ("rules", "where"),
+    [
+        ({"fast": "p(0) >= x1 + x2 * p(2)"}, None),
+        ({"fast": "p(0) > x1 + x2 * p(2) and length < 2"}, "x2 >= 0 and x1 + x2 <= 2"),
+        ({"medium": "p(0) >= x1", "fast": "p(0) >= x1 + x2 or p(1) <= x3"}, None),
+    ],
+)
+@pytest.mark.parametrize("parts", [8, 1000])
+def test_enclosing_agrees_with_z3_alone(velocity, monkeypatch, rules, where, parts):
+    template, found, results = Template(velocity, rules, where=where), sample(np.random.default_rng(0), 30, parts), []
+    monkeypatch.setattr(enclosing, "MAX_WORK", 1 << 17)
+    for small in (0, 10**6):
+        monkeypatch.setattr(narrowing, "SMALL", small)
+        results.append(fit(template, found))
+    enclosed, alone = results
+    assert (enclosed.violations, enclosed.optimal) == (alone.violations, True)
+    assert np.array([*enclosed.intervals.values()]) == pytest.approx(np.array([*alone.intervals.values()]), abs=1e-5)
+
+
+@pytest.mark.parametrize("small", [0, 10**6], ids=["enclosed", "z3 alone"])
 @pytest.mark.parametrize("seed", range(4))
-def test_a_comparison_with_several_variables_matches_brute_force(velocity, seed):
+def test_a_comparison_with_several_variables_matches_brute_force(velocity, monkeypatch, seed, small):
+    monkeypatch.setattr(narrowing, "SMALL", small)
     found = sample(np.random.default_rng(seed), 25, parts=1000)
     best = fit(Template(velocity, {"fast": "p(0) >= x1 + x2 * p(2)"}), found)
     clear, heavy, fast = found.features[:, 0], found.features[:, 2], found.actions == 2

@@ -12,11 +12,11 @@ import numpy as np
 
 from axpomcp_ros.rules import formula
 from axpomcp_ros.rules.formula import Comparison, Formula, linear
+from axpomcp_ros.synthesis.enclosing import Enclosure, truth_within
 from axpomcp_ros.synthesis.narrowing import Box, bounds
 from axpomcp_ros.synthesis.problem import Problem
 
-REAL_LIMIT = 1e6  # of variables that share a comparison
-ROOM = 1e-9  # that their comparisons keep from the boundary when `roomy` holds, so that floats agree
+ROOM = 1e-9  # that comparisons of real variables keep from the boundary when `roomy` holds, so that floats agree
 
 Sums = list[tuple[str, int]]  # Booleans and their weights
 
@@ -37,10 +37,10 @@ def at_most(sums: Sums, limit: int) -> str:
 
 
 class Encoding:
-    """The assignments within `boxes`. Beliefs that all of them treat alike are left out."""
+    """The assignments within `boxes` and `enclosure`. Beliefs that all of them treat alike are left out."""
 
-    def __init__(self, problem: Problem, boxes: list[Box]) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, boxes: list[Box], enclosure: Enclosure) -> None:
+        self.problem, self.ranges = problem, enclosure.ranges
         self.cuts: dict[str, list[int]] = {}  # those that have a Boolean
         self.violated: Sums = []
         self.accepted: Sums = []
@@ -49,7 +49,7 @@ class Encoding:
         self._hull = {v: (min(box[v][0] for box in boxes), max(box[v][1] for box in boxes)) for v in problem.variables}
         self._hard = [join(False, [self.inside(box) for box in boxes])]
         self._hard += [self._text(constraint, problem.nothing, 0, False) for constraint in problem.constraints]
-        names = self._soft_constraints(boxes)
+        names = self._soft_constraints(boxes, enclosure)
         for variable in problem.variables:
             names += self._chain(variable)
         lines = [f"(declare-const {name} Bool)" for name in ["roomy", *names]]
@@ -69,9 +69,9 @@ class Encoding:
         parts += [f"(not {self.past(v, last)})" for v, (_, last) in box.items() if last < len(ladders[v].at)]
         return join(True, parts)
 
-    def _soft_constraints(self, boxes: list[Box]) -> list[str]:
+    def _soft_constraints(self, boxes: list[Box], enclosure: Enclosure) -> list[str]:
         weights: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
-        for rule in self.problem.rules:
+        for rule, (all_accept, some_accept) in zip(self.problem.rules, enclosure.truths, strict=True):
             rows = np.arange(len(rule.features))
             surely, maybe = bounds(self.problem, rule, self._hull, rows)[0]
             rest = rows[surely != maybe]
@@ -82,7 +82,12 @@ class Encoding:
             surely[rest], maybe[rest] = everywhere, somewhere
             self.settled += int(rule.unwanted[surely].sum() + rule.wanted[~maybe].sum())
             for row in rows[surely != maybe].tolist():
-                weights[self._text(rule.formula, rule.features, row, True)] += (rule.wanted[row], rule.unwanted[row])
+                text = self._text(rule.formula, rule.features, row, True)
+                if all_accept[row] == some_accept[row]:  # so it is no matter of choice, but a hard constraint
+                    truth = "true" if all_accept[row] else "false"
+                    self._hard.append(f"(= {text} {truth})")
+                    text = truth
+                weights[text] += (rule.wanted[row], rule.unwanted[row])
         for i, (text, pair) in enumerate(weights.items()):
             wanted, unwanted = pair.tolist()
             self._hard.append(f"(= d{i} {text})")
@@ -102,6 +107,9 @@ class Encoding:
                 return self.past(variable, low - 1) if low > first else f"(not {self.past(variable, high)})"
             if not c.coefficients:
                 return bool(c.holds(features[row], {}))
+            surely, maybe = truth_within(c, features[row], self.ranges)
+            if surely == maybe:
+                return bool(surely)
             slopes = {variable: linear(weights, features[row]) for variable, weights in c.coefficients.items()}
             terms = [f"(* {number(slope)} {self.real(variable)})" for variable, slope in slopes.items()]
             total = f"(+ {number(linear(c.constant, features[row]))} {' '.join(terms)})"
@@ -118,7 +126,8 @@ class Encoding:
         self._hard += [f"(=> {higher} {lower})" for lower, higher in itertools.pairwise(names)]
         if variable in self.problem.coupled:
             real, ladder = self.real(variable), self.problem.ladders[variable]
-            self._hard.append(f"(<= {number(-REAL_LIMIT)} {real} {number(REAL_LIMIT)})")
+            low, high = self.ranges[variable]
+            self._hard.append(f"(<= {number(low)} {real} {number(high)})")
             for name, cut in zip(names, cuts, strict=True):
                 self._hard.append(f"(= {name} ({'>' if ladder.open[cut] else '>='} {real} {number(ladder.at[cut])}))")
                 safe = f"(ite {name} (>= {real} {number(ladder.above[cut])}) (<= {real} {number(ladder.below[cut])}))"

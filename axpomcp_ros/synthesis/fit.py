@@ -12,7 +12,7 @@ from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.rules import Auto, Rules, Template, formula
 from axpomcp_ros.rules.rule_file import Evidence, Intervals, RuleFile
 from axpomcp_ros.synthesis.auto import Option, find_rules
-from axpomcp_ros.synthesis.encoding import REAL_LIMIT
+from axpomcp_ros.synthesis.enclosing import REAL_LIMIT
 from axpomcp_ros.synthesis.maxsmt import MaxSmt
 from axpomcp_ros.synthesis.narrowing import narrow
 from axpomcp_ros.synthesis.problem import Problem, problems

@@ -5,6 +5,7 @@ bounds, so every extreme is found by bisection over finite candidates.
 """
 
 import bisect
+import functools
 import math
 import time
 from collections.abc import Callable
@@ -13,11 +14,11 @@ from typing import Any
 import z3
 
 from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.synthesis.encoding import REAL_LIMIT, Encoding, Sums, at_most, join, number
+from axpomcp_ros.synthesis.enclosing import GRID
+from axpomcp_ros.synthesis.encoding import Encoding, Sums, at_most, join, number
 from axpomcp_ros.synthesis.narrowing import Narrowed
 from axpomcp_ros.synthesis.problem import Problem
 
-GRID = 1e-6  # the candidates for a variable that shares a comparison
 MAX_PATTERNS = 64
 
 
@@ -28,9 +29,11 @@ class MaxSmt:
         self.problem, self.deadline, self.context = problem, deadline, context
         self.complete = narrowed.complete
         self.model: Any = None
+        self._boolean = functools.cache(lambda name: z3.Bool(name, context))
+        self._truth = z3.BoolVal(True, context)
         if not narrowed.boxes:
             raise InputError("where: no values meet these constraints")
-        self.encoding = encoding = Encoding(problem, narrowed.boxes)
+        self.encoding = encoding = Encoding(problem, narrowed.boxes, narrowed.enclosure)
         self.solver = z3.Solver(ctx=context) if problem.coupled else z3.SolverFor("QF_FD", ctx=context)
         self.solver.set(ctrl_c=False)  # or z3 would take the signal for itself, and the fit would go on
         hard = encoding.text + "(assert roomy)" * roomy
@@ -119,7 +122,8 @@ class MaxSmt:
         self._bisect(chain.__getitem__, reached, len(cuts))
         if variable in self.problem.coupled:
             real, order = self.encoding.real(variable), ">=" if upward else "<="
-            edge = max(-REAL_LIMIT, min(REAL_LIMIT, self._edge(variable, upward)))
+            low, high = self.encoding.ranges[variable]
+            edge = max(low, min(high, self._edge(variable, upward)))
             if self._satisfy(at_edge := f"({order} {real} {number(edge)})"):
                 self._require(at_edge)
                 return
@@ -159,8 +163,8 @@ class MaxSmt:
 
     def _true(self, literal: str, model: Any = None) -> bool:
         name = literal.removeprefix("(not ").removesuffix(")")
-        value = (self.model if model is None else model).eval(z3.Bool(name, self.context), model_completion=True)
-        return z3.is_true(value) == (name == literal)
+        value = (self.model if model is None else model).eval(self._boolean(name), model_completion=True)
+        return value.eq(self._truth) == (name == literal)
 
     def _total(self, sums: Sums, model: Any = None) -> int:
         return sum(weight for literal, weight in sums if self._true(literal, model))

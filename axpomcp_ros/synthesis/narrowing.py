@@ -15,10 +15,11 @@ import numpy as np
 
 from axpomcp_ros.rules import formula
 from axpomcp_ros.rules.formula import Comparison
+from axpomcp_ros.synthesis.enclosing import Enclosure, enclose, widest
 from axpomcp_ros.synthesis.problem import Clauses, Problem
 
 SMALL = 64  # distinct beliefs in a problem that z3 takes whole
-LEAF = 4  # beliefs that hang on several comparisons, in a box that is not split further
+LEAF = 2  # beliefs that hang on several comparisons, in a box that is not split further
 OPEN = 1 << 20  # added to a comparison's number, so that a sum of such numbers also counts them
 
 Box = dict[str, tuple[int, int]]  # each variable's first and last cell
@@ -28,6 +29,7 @@ class Narrowed(NamedTuple):
     boxes: list[Box]
     best: Box | None  # a single cell for each variable: the best assignment met on the way
     complete: bool
+    enclosure: Enclosure
 
 
 def bounds(problem: Problem, rule: Clauses, box: Box, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -58,24 +60,27 @@ def narrow(problem: Problem, deadline: float) -> Narrowed:
     whole = {variable: (0, len(ladder.at)) for variable, ladder in problem.ladders.items()}
     everything = [np.arange(len(rule.features)) for rule in problem.rules]
     comparisons = [c for rule in problem.rules for c in formula.comparisons(rule.formula)]
-    if sum(map(len, everything)) <= SMALL or any(len(c.coefficients) > 1 for c in comparisons):
-        return Narrowed([whole], None, True)
+    if sum(map(len, everything)) <= SMALL:
+        return Narrowed([whole], None, True, widest(problem))
+    if any(len(c.coefficients) > 1 for c in comparisons):
+        return Narrowed([whole], None, True, enclose(problem, deadline))
 
     for constraint in problem.constraints:
         if isinstance(constraint, Comparison) and constraint in problem.spans:
             (variable,), span = constraint.coefficients, problem.spans[constraint]
             whole[variable] = (max(whole[variable][0], int(span.low[0])), min(whole[variable][1], int(span.high[0])))
     if any(first > last for first, last in whole.values()):
-        return Narrowed([], None, True)
+        return Narrowed([], None, True, widest(problem))
 
     search = _Search(problem)
     search.add(whole, 0, everything)
     leaves = []
     while search.heap and search.heap[0].floor <= search.fewest:
         node = heapq.heappop(search.heap)
-        search.try_point(node)
+        if node.floor < search.fewest:
+            search.try_point(node)
         if time.monotonic() > deadline:
-            return Narrowed([search.best or whole], search.best, False)
+            return Narrowed([search.best or whole], search.best, False, widest(problem))
         box = search.trimmed(node)
         if sum(map(len, node.tangled)) <= LEAF:
             leaves.append(node)
@@ -85,7 +90,7 @@ def narrow(problem: Problem, deadline: float) -> Narrowed:
             for half in search.halves(box, node.tangled):
                 search.add(half, node.settled, node.undecided)
     boxes = [search.trimmed(leaf) for leaf in leaves if leaf.floor <= search.fewest]
-    return Narrowed(boxes, search.best, True)
+    return Narrowed(boxes, search.best, True, widest(problem))
 
 
 class _Node(NamedTuple):
