@@ -4,9 +4,11 @@ import itertools
 import time
 
 import numpy as np
+import rclpy
 from axpomcp_ros.msg import Action, Observation
 from axpomcp_ros.srv import LoadRules, QueryPolicy, SynthesizeRules
 from measuring import median_time
+from rclpy.executors import SingleThreadedExecutor
 
 from axpomcp_ros.nodes.messages import LATCHED
 from axpomcp_ros.nodes.planner import MAX_HISTORIES
@@ -23,12 +25,18 @@ def batch(count, steps=5):
 
 
 def live_decisions():
-    for settings in ({}, {"search": "textbook", "simulations": 2**15}):
+    for settings in ({}, {"search": "textbook", "simulations": 2**13}):
         with Graph() as graph:
             graph.start("planner", "robot", model="velocity", **settings)
             actions, runs = graph.listen(Action, "action"), itertools.count(1)
             observer = graph.node.create_publisher(Observation, "observation", LATCHED)
-            client = graph.node.create_client(QueryPolicy, "query_policy")
+            # A node of its own, so that reading its large answers is not counted as the planner's delay.
+            asker = rclpy.create_node("asker", namespace=graph.namespace, context=graph.context, enable_rosout=False)
+            client, reader = (
+                asker.create_client(QueryPolicy, "query_policy"),
+                SingleThreadedExecutor(context=graph.context),
+            )
+            reader.add_node(asker)
 
             def delay(graph=graph, actions=actions, runs=runs, observer=observer):
                 graph.spin(0.005)
@@ -37,11 +45,16 @@ def live_decisions():
                 graph.wait(lambda: actions and actions[-1].run == run, "a decision")
                 return (time.perf_counter() - sent) * 1e3
 
+            graph.call(QueryPolicy, "query_policy", **batch(1))
+            request, idle, busy = QueryPolicy.Request(**batch(10_000)), [], []
             delay()
-            idle = np.percentile([delay() for _ in range(300)], [50, 99])
-            answer = client.call_async(QueryPolicy.Request(**batch(10_000)))
-            busy = np.percentile([delay() for _ in range(300)], [50, 99])
-            assert not answer.done()
+            while len(busy) < 1500:  # in turns, so that both meet the same disturbances
+                answer = client.call_async(request)
+                while not answer.done():
+                    busy.append(delay())
+                    reader.spin_once(timeout_sec=0)
+                idle += [delay() for _ in range(len(busy) - len(idle))]
+            idle, busy = np.percentile(idle, [50, 99]), np.percentile(busy, [50, 99])
             figure = f"median {busy[0]:.2f} ms against {idle[0]:.2f} idle; 99th {busy[1]:.2f} against {idle[1]:.2f}"
             yield f"A live decision during a batch of 10,000 queries, `{settings.get('search', 'tuned')}`", figure
 

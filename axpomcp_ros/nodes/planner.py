@@ -1,7 +1,5 @@
 """The planner node: from observations to a belief and a speed command, and answers for synthesis."""
 
-import itertools
-import os
 from array import array
 from typing import Annotated, Any
 
@@ -17,8 +15,8 @@ from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.msg import Action, Belief, Observation, Progress
 from axpomcp_ros.nodes.adapter import IDLE_TICK, Adapter, run
 from axpomcp_ros.nodes.messages import LATCHED, LATEST, RECENT, from_progress
+from axpomcp_ros.planning.background import BackgroundPlanner, Questions
 from axpomcp_ros.planning.planner import Planner
-from axpomcp_ros.planning.policy import LocalPolicy
 from axpomcp_ros.planning.settings import Settings
 from axpomcp_ros.shield.decision import load_shield
 from axpomcp_ros.srv import QueryPolicy
@@ -42,8 +40,7 @@ class PlannerNode(Adapter):
         settings = self.read(Parameters)
         self.model = model = load_model(settings.model)
         mask = load_shield(settings.mask_rules, model) if settings.mask_rules else None
-        # Queries have a planner and a thread of their own, and compiled search lets go of the GIL.
-        self.policy = LocalPolicy(Planner(model, settings))
+        self.background = BackgroundPlanner(model, settings)
         self.create_service(QueryPolicy, "query_policy", self.on_query, callback_group=MutuallyExclusiveCallbackGroup())
         if isinstance(model, SpeedModel):
             trace = append_to(settings.trace, model, self.get_logger().error) if settings.trace else None
@@ -101,8 +98,18 @@ class PlannerNode(Adapter):
     async def on_query(self, request: Any, response: Any) -> Any:
         response.model = self.model.fingerprint
         response.message = self.refusal(request)
-        if not response.message:
-            await self.in_background(lambda: self.answer(request, response))
+        if response.message:
+            return response
+        questions = Questions(request.lengths, request.actions, request.observations, request.seeds)
+        try:
+            answers = await self.in_background(lambda: self.background.ask(questions))
+        except InputError as error:
+            response.message = str(error)
+            return response
+        response.statuses.frombytes(answers.statuses.tobytes())
+        response.actions.frombytes(answers.actions.tobytes())
+        response.features.frombytes(answers.features.tobytes())
+        response.success = True
         return response
 
     def refusal(self, request: Any) -> str:
@@ -114,18 +121,6 @@ class PlannerNode(Adapter):
         if len(request.seeds) != count or not sum(request.lengths) == len(request.actions) == len(request.observations):
             return "a request needs a seed for each history, and an action and an observation for each step"
         return ""
-
-    def answer(self, request: Any, response: Any) -> None:
-        os.nice(10)  # on Linux, this thread alone: the robot's decisions come first
-        steps = zip(request.actions, request.observations, strict=True)
-        for length, seed in zip(request.lengths, request.seeds, strict=True):
-            if self.stopping:
-                return
-            (answer,) = self.policy.query([list(itertools.islice(steps, length))], [seed])
-            response.statuses.append(answer.status)
-            response.actions.append(answer.action)
-            response.features.frombytes(answer.features.tobytes())
-        response.success = True
 
 
 def main() -> None:

@@ -1,4 +1,6 @@
+import os
 import signal
+from pathlib import Path
 
 import numpy as np
 import oracles
@@ -43,6 +45,36 @@ def test_queries_leave_the_live_run_alone(graph, velocity):
     assert not graph.call(QueryPolicy, "query_policy", lengths=[3], seeds=[0]).success
 
 
+def answering(planner):
+    """The ids of the planner's children that answer queries."""
+    children = [
+        pid for task in Path(f"/proc/{planner.pid}/task").iterdir() for pid in (task / "children").read_text().split()
+    ]
+    return [int(pid) for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_bytes() != b""
+    except OSError:
+        return False
+
+
+def test_the_process_for_queries_is_replaced_if_it_dies_and_ends_with_a_killed_planner(graph):
+    planner = graph.start("planner", "robot", model="velocity", search="textbook", seconds=0.05)
+    assert graph.call(QueryPolicy, "query_policy", lengths=[0], seeds=[0]).success
+    (first,) = answering(planner)
+    os.kill(first, signal.SIGKILL)
+    assert "has ended" in graph.call(QueryPolicy, "query_policy", lengths=[0], seeds=[0]).message
+    assert graph.call(QueryPolicy, "query_policy", lengths=[0], seeds=[0]).success
+
+    (second,) = answering(planner)
+    with pytest.raises(TimeoutError):
+        graph.call(QueryPolicy, "query_policy", 0.5, lengths=[0] * 10_000, seeds=[0] * 10_000)
+    planner.kill()
+    graph.wait(lambda: not is_running(second), "the orphan to end", 10)
+
+
 def test_the_service_gives_the_same_rules_as_the_library(graph, velocity):
     updates = graph.listen(SynthesisProgress, "synthesis_progress")
     graph.start("planner", "synthesis", model="velocity")
@@ -63,6 +95,12 @@ def test_the_nodes_load_a_model_of_ones_own_and_find_rules_with_no_template(grap
     assert response.success, response.message
     rules = load_rules(response.path, load_model("tiger"))
     assert [rules.permits(2, np.array([left, 1 - left])) for left in (0.5, 0.85, 0.9999)] == [False, False, True]
+
+
+def test_the_planner_answers_for_a_model_that_is_given_as_functions(graph):
+    graph.start("planner", "synthesis", model=Path(__file__).parents[2] / "examples" / "battery.py")
+    response = graph.call(QueryPolicy, "query_policy", 120, lengths=[0], seeds=[0])
+    assert list(response.statuses) == [response.OK], response.message
 
 
 def test_synthesis_fails_clearly_and_keeps_the_old_file(graph):
