@@ -23,7 +23,7 @@ function(install_launcher name module destination)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/launchers/${name} DESTINATION ${destination})
 endfunction()
 
-foreach(node planner synthesis shield watchdog simulator observer markers doctor demo)
+foreach(node planner synthesis shield watchdog simulator observer markers doctor)
   install_launcher(${node} nodes.${node} lib/${PROJECT_NAME})
 endforeach()
 install_launcher(axpomcp cli.app bin)

@@ -45,8 +45,8 @@ def mean_f1(model, test, accepted):
 def one_seed(source, seed):
     model = model_of(source)
     planner = Planner(model)
-    seconds, inquiry = timed(lambda: synthesize(Auto(model), LocalPolicy(planner), budget=BUDGET, seed=seed))
-    rules = inquiry.result.strict
+    seconds, learner = timed(lambda: synthesize(Auto(model), LocalPolicy(planner), budget=BUDGET, seed=seed))
+    rules = learner.result.strict
     train, test = ordinary(planner, 4 * BUDGET, 100 + seed), ordinary(planner, 2 * BUDGET, 200 + seed)
     ruled = list(rules.template.formulas)
     runs = max(20, int(DRIVEN * (test.steps == 0).mean()))
@@ -60,7 +60,7 @@ def one_seed(source, seed):
     ours = (
         mean_f1(model, test, {action: rules.accepts(action, test.features) for action in ruled}),
         rules.comparisons,
-        inquiry.result.decisions,
+        learner.result.decisions,
         seconds,
         evaluate(model, shield=Shield(model, rules), runs=runs, seed=300 + seed).expected_return,
         evaluate(model, runs=runs, seed=300 + seed).expected_return,

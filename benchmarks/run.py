@@ -10,7 +10,9 @@ import sys
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
-sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/nodes")]  # for oracles and rigs
+sys.path += [
+    str(Path(__file__).parents[1] / folder) for folder in ("harness", "test", "test/nodes")
+]  # for oracles and rigs
 
 FILES = ["planning", "synthesis", "auto", "shield", "services", "routes", "sites", "commands"]
 NEED_ROS = ["shield", "services"]

@@ -7,12 +7,12 @@ import numpy as np
 import rclpy
 from axpomcp_ros.msg import Action, Observation
 from axpomcp_ros.srv import LoadRules, QueryPolicy, SynthesizeRules
+from graph import Graph
 from measuring import median_time
 from rclpy.executors import SingleThreadedExecutor
 
 from axpomcp_ros.nodes.messages import LATCHED
 from axpomcp_ros.nodes.planner import MAX_HISTORIES
-from axpomcp_ros.nodes.processes import Graph
 
 
 def batch(count, steps=5):

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from axpomcp_ros.srv import SynthesizeRules
 from geometry_msgs.msg import Twist
+from graph import Graph
 from measuring import cpu_seconds, megabytes, timed
 from nav_msgs.msg import Odometry
+from parked_robot import ParkedRobot
 from rig import Rig
 from samples import CLEAR, variant
-from standing import Standing
 
 from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.nodes.messages import LATEST, fill_twist, to_stamp
-from axpomcp_ros.nodes.processes import Graph
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.shield.gate import Gate
 from axpomcp_ros.shield.timing import Now
@@ -153,7 +153,7 @@ def start_up():
 def cpu():
     """Scans at 10 Hz, poses at 50, commands at 20, and a plan of 200 points every second."""
     with Graph() as graph:
-        robot, odometry = Standing(graph), Odometry()
+        robot, odometry = ParkedRobot(graph), Odometry()
         odometry.pose.pose.position.x, odometry.pose.pose.position.y = robot.pose[:2]
 
         def pose():

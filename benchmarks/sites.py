@@ -1,6 +1,9 @@
 """A site among people: near misses beside the slowdown zone's, what each part adds, and what it all costs."""
 
 import contextlib
+import itertools
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -8,7 +11,7 @@ from unittest import mock
 
 import numpy as np
 from joblib import Parallel, delayed
-from measuring import DATA, NO_DATA, command, cost
+from measuring import DATA, NO_DATA, command, cost, median_time
 from PIL import Image
 from recordings import (
     carmen_log,
@@ -182,6 +185,28 @@ def cpu():
                 yield f"The whole chain on a scan of {beams:,} beams, {name}", figure
 
 
+def long_plans():
+    with scratch() as folder:
+        world = World(hall(folder), **CROWD)
+        calibrated(world, HOUR / 6).file.save(folder / "site.yaml")
+        start = "from axpomcp_ros.api import Driver; Driver('site.yaml')"
+        seconds = median_time(lambda: subprocess.run([sys.executable, "-c", start], cwd=folder, check=True))
+        yield "Start of a program, to its first `Driver`", f"{seconds:.1f} s"
+        driver, robot = Driver(folder / "site.yaml"), SiteRobot(world, 1)
+        scan, stamps = robot.scan(360), itertools.count()
+        for count in (1000, 100_000):
+            there_and_back = np.resize(np.vstack([robot.plan, robot.plan[::-1]]), (count, 2))
+
+            def replan(plan=there_and_back):
+                stamp = next(stamps) / 10
+                driver.on_plan(plan, stamp)
+                driver.on_pose(robot.pose, stamp)
+                driver.on_scan(scan, stamp)
+                driver.limit((1.0, 0.0), stamp)
+
+            yield f"A scan with a new plan of {count:,} points", f"{1000 * median_time(replan, 21):.2f} ms"
+
+
 def commands():
     with scratch() as folder:
         site = hall(folder)
@@ -248,4 +273,4 @@ def intel_lab():
     )
 
 
-BENCHMARKS = [near_misses, tight_bound, empty, cpu, commands, foretold, intel_lab]
+BENCHMARKS = [near_misses, tight_bound, empty, cpu, long_plans, commands, foretold, intel_lab]

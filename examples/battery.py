@@ -7,8 +7,7 @@ The problem is a short form of Battery, from Mazzi, Castellini and Farinelli, Ar
 
 import numpy as np
 
-from axpomcp_ros.models.features import Feature
-from axpomcp_ros.planning.simulated import Simulated
+from axpomcp_ros.api import Feature, Simulated
 
 CELL, CHARGE = 0, 1  # the parts of a state
 DRIVE, MEASURE, RECHARGE = 0, 1, 2

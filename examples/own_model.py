@@ -2,12 +2,7 @@
 
 import numpy as np
 
-from axpomcp_ros.planning.planner import Planner
-from axpomcp_ros.planning.policy import LocalPolicy
-from axpomcp_ros.planning.simulated import Simulated
-from axpomcp_ros.rules import Template
-from axpomcp_ros.studies.evaluation import evaluate
-from axpomcp_ros.synthesis.strategies import synthesize
+from axpomcp_ros.api import LocalPolicy, Planner, Simulated, Template, evaluate, synthesize
 
 RUN, REPAIR = 0, 1
 OUTPUT = np.array([1.0, 0.5, -2.0])  # of a step, by wear

@@ -9,7 +9,7 @@ from samples import decisions
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
 from axpomcp_ros.rules import Auto, Rules, Template, load_rules
-from axpomcp_ros.studies.evaluation import Outsider, record
+from axpomcp_ros.studies.evaluation import PolicyAgent, record
 from axpomcp_ros.synthesis.fit import fit
 from axpomcp_ros.synthesis.pruning import pruned
 from axpomcp_ros.synthesis.scores import f1
@@ -64,12 +64,12 @@ def cautious(belief):
 
 def test_it_explains_a_plain_function_from_few_questions(tmp_path):
     tiger = load_model("tiger")
-    inquiry = synthesize(Auto(tiger), cautious)
-    inquiry.save(tmp_path / "rules.yaml")
-    rules, fresh = load_rules(tmp_path / "rules.yaml", tiger), record(Outsider(tiger, cautious), 3, seed=5)
+    learner = synthesize(Auto(tiger), cautious)
+    learner.save(tmp_path / "rules.yaml")
+    rules, fresh = load_rules(tmp_path / "rules.yaml", tiger), record(PolicyAgent(tiger, cautious), 3, seed=5)
     assert [f1(rules, tiger.action_index(door), fresh) for door in ("open_left", "open_right")] == [1, 1]
-    assert (rules.comparisons, inquiry.stopped_because) == (2, "converged")
-    assert len(inquiry.decisions) < 100
+    assert (rules.comparisons, learner.stopped_because) == (2, "converged")
+    assert len(learner.decisions) < 100
 
 
 def test_whole_numbers_are_compared_with_whole_numbers_and_two_bounds_make_a_range():

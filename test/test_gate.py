@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from samples import segments, variant
 
-from axpomcp_ros.driving.pilot import Pilot
+from axpomcp_ros.driving.live_planner import LivePlanner
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import UNKNOWN, load_model
 from axpomcp_ros.models.braking import Braking
@@ -353,26 +353,26 @@ def test_new_rules_apply_to_the_permit_in_force(robot):
     assert robot.gate.tick(robot.now)[0] == pytest.approx(MEDIUM)
 
 
-def history(pilot, observations, *, run=1, first_step=0):
-    pilot.on_history(run, first_step, np.zeros(len(observations), int), np.array(observations, int))
-    return pilot.plan and pilot.plan.decision.action
+def history(live, observations, *, run=1, first_step=0):
+    live.on_history(run, first_step, np.zeros(len(observations), int), np.array(observations, int))
+    return live.plan and live.plan.decision.action
 
 
 def test_a_restarted_planner_replays_the_bad_evidence():
     model = variant(segments=segments(6), prior=[30, 1, 1])
-    assert [history(Pilot(Planner(model)), seen) for seen in ([], [1] * 5)] == [2, 0]
+    assert [history(LivePlanner(Planner(model)), seen) for seen in ([], [1] * 5)] == [2, 0]
 
 
 def test_a_run_that_begins_inside_a_segment_stays_slowest_until_one_that_it_knows_all_about():
     model = variant(segments=segments(3, 1, 1), prior=[30, 1, 1], links=[{"segments": [0, 2], "same": 0.95}])
-    pilot = Pilot(Planner(model))
-    assert [history(pilot, [-1] + [0] * more, first_step=1) for more in range(4)] == [0, 0, 2, 0]
+    live = LivePlanner(Planner(model))
+    assert [history(live, [-1] + [0] * more, first_step=1) for more in range(4)] == [0, 0, 2, 0]
 
 
 def test_a_late_history_is_ignored_and_a_senseless_one_withdraws_the_plan(velocity):
-    pilot = Pilot(Planner(velocity))
-    assert [history(pilot, [0] * count) for count in (6, 3, 6)] == [2, 2, 2]
+    live = LivePlanner(Planner(velocity))
+    assert [history(live, [0] * count) for count in (6, 3, 6)] == [2, 2, 2]
     with pytest.raises(InputError, match="observation 7"):
-        history(pilot, [0] * 6 + [7])
-    assert pilot.plan is None
-    assert history(pilot, [0] * 35) is None
+        history(live, [0] * 6 + [7])
+    assert live.plan is None
+    assert history(live, [0] * 35) is None

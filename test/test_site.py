@@ -11,7 +11,7 @@ from PIL import Image
 from samples import RISKS, known_floor, write_map
 
 from axpomcp_ros.api import Driver, InputError, load_model
-from axpomcp_ros.driving.pilot import Pilot
+from axpomcp_ros.driving.live_planner import LivePlanner
 from axpomcp_ros.models.site_file import centre_of, segment_at
 from axpomcp_ros.models.trip import ASIDE, BLIND, FREE, SIGHTS, Progress, Trip
 from axpomcp_ros.planning.planner import Planner
@@ -21,6 +21,27 @@ from axpomcp_ros.traces import load_traces
 from axpomcp_ros.traces.csv_trace import append_to
 
 BUSY = np.array([0.002, 0.1, 0.5])
+
+
+@pytest.mark.parametrize("target", ["map.yaml", "map.pgm"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "synthesize site.yaml default -o",
+        "fit site.yaml default trace.csv -o",
+        "evaluate site.yaml --trace",
+        "check site.yaml rules.yaml --report",
+        "calibrate site.yaml drive -o",
+        "replay site.yaml drive --report",
+        "route waypoints.csv --map map.yaml -o",
+    ],
+)
+def test_no_output_replaces_a_map(axpomcp, tmp_path, line, target):
+    known_floor(tmp_path).file.save(tmp_path / "site.yaml")
+    (tmp_path / "rules.yaml").write_text("rules: {fast: p(free) > 0.5}")
+    (tmp_path / "drive").mkdir()
+    (tmp_path / "drive" / "drive_0.mcap").write_bytes(b"never read")
+    assert "is also an input" in axpomcp(*line.split(), target, fails=True)
 
 
 def test_site_cuts_the_floor_and_finds_its_map_from_anywhere(axpomcp, tmp_path):
@@ -185,9 +206,9 @@ def test_a_trip_on_a_site_needs_its_segments_and_a_step_for_each_speed(tmp_path,
 
 def test_a_live_trace_holds_the_decisions_that_one_steps_features_explain(tmp_path):
     model = known_floor(tmp_path, prior=[0, 0, 1])
-    pilot = Pilot(Planner(model), trace=append_to(tmp_path / "trace.csv", model, pytest.fail))
+    live = LivePlanner(Planner(model), trace=append_to(tmp_path / "trace.csv", model, pytest.fail))
     for stamp, sights in zip(itertools.count(), [(FREE, FREE), (FREE, ASIDE), (BLIND, BLIND), (FREE, FREE)]):
-        pilot.on_progress(Progress(stamp, 1, 0, 0, Trip((1, 2), sights, (0, 0), (0, 0), (0, 0), 2)))
+        live.on_progress(Progress(stamp, 1, 0, 0, Trip((1, 2), sights, (0, 0), (0, 0), (0, 0), 2)))
     recorded = load_traces(model, tmp_path / "trace.csv")
     assert recorded.actions.tolist() == [2, 0]
     assert recorded.features @ model.term("p", "blind").weights == pytest.approx([0, 1])

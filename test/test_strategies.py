@@ -49,10 +49,10 @@ def test_exploration_lists_every_reachable_belief(velocity):
 
 def test_active_closes_in_on_the_true_threshold_and_stops(velocity):
     policy = Threshold(velocity)
-    inquiry, (below, above) = ask(velocity, policy), nearest_reachable(velocity)
-    assert inquiry.result.intervals["x"] == pytest.approx((below, above))
-    assert inquiry.stopped_because == (CONVERGED if above - below < 0.02 else EXHAUSTED)
-    assert inquiry.result.decisions == policy.asked < 100
+    learner, (below, above) = ask(velocity, policy), nearest_reachable(velocity)
+    assert learner.result.intervals["x"] == pytest.approx((below, above))
+    assert learner.stopped_because == (CONVERGED if above - below < 0.02 else EXHAUSTED)
+    assert learner.result.decisions == policy.asked < 100
 
 
 def test_an_interval_with_no_reachable_belief_in_it_is_not_called_converged():
@@ -68,8 +68,8 @@ def test_a_noisy_planner_does_not_close_an_interval_falsely(velocity):
 @pytest.mark.parametrize(("strategy", "budget"), list(itertools.product(["active", "steered", "passive"], [1, 13])))
 def test_every_decision_counts_against_the_budget(velocity, strategy, budget):
     policy = Threshold(velocity)
-    inquiry = ask(velocity, policy, strategy=strategy, budget=budget)
-    assert (inquiry.stopped_because, policy.asked, inquiry.result.decisions) == (OUT_OF_BUDGET, budget, budget)
+    learner = ask(velocity, policy, strategy=strategy, budget=budget)
+    assert (learner.stopped_because, policy.asked, learner.result.decisions) == (OUT_OF_BUDGET, budget, budget)
 
 
 def test_steering_narrows_faster_than_watching(velocity):
@@ -85,16 +85,16 @@ def test_steering_narrows_faster_than_watching(velocity):
 def test_active_works_where_beliefs_cannot_be_listed():
     model = variant(links=[{"segments": [i, i + 1], "same": 0.8} for i in range(7)])
     assert not explore(model, np.random.default_rng(0)).complete
-    inquiry = ask(model, Threshold(model))
-    low, high = inquiry.result.intervals["x"]
+    learner = ask(model, Threshold(model))
+    low, high = learner.result.intervals["x"]
     assert 0.795 < low < 0.8 <= high < 0.805
-    assert inquiry.stopped_because == CONVERGED
+    assert learner.stopped_because == CONVERGED
 
 
 def test_active_finds_when_to_sample_a_rock():
     model = load_model("rocksample_7_8")
-    inquiry = synthesize(Template(model, {"sample": "here >= x"}), LocalPolicy(Planner(model)), budget=150)
-    assert 0.5 < inquiry.result.strict.values["x"] < 1  # at or below a half, sampling loses on average
+    learner = synthesize(Template(model, {"sample": "here >= x"}), LocalPolicy(Planner(model)), budget=150)
+    assert 0.5 < learner.result.strict.values["x"] < 1  # at or below a half, sampling loses on average
 
 
 def test_tiger_rule_opens_after_three_more_roars_on_one_side():

@@ -87,7 +87,9 @@ class _Mcap(_Cdr):
                 counts[place] = counts.get(place, 0) + summary.statistics.channel_message_counts.get(key, 0)
         else:
             for channel, kind, message in self._in_file_order():
-                counts[channel.topic, kind] = counts.get((channel.topic, kind), 0) + (message is not None)
+                counts.setdefault((channel.topic, kind), 0)
+                if message is not None:
+                    counts[channel.topic, kind] += 1
         self.channels = [Channel(*place, count) for place, count in counts.items()]
 
     def messages(self, topics: Collection[str]) -> Iterator[Raw]:

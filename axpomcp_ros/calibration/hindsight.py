@@ -130,8 +130,10 @@ class Hindsight:
         if self._views and view.stamp < self._views[-1].stamp:
             self._views.clear()
             self._pending.clear()
-        self.sparse += bool(self._views) and view.stamp - self._views[-1].stamp > 3 * TICK
-        self.seconds += min(view.stamp - self._views[-1].stamp, PARKED) if self._views else 0
+        gap = view.stamp - self._views[-1].stamp if self._views else 0
+        if gap > 3 * TICK:
+            self.sparse += 1
+        self.seconds += min(gap, PARKED)
         self._views.append(view)
         while self._pending and self._pending[0][0] + self._span <= view.stamp:
             yield self._decide(*self._pending.popleft())

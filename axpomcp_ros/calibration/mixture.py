@@ -7,13 +7,16 @@ chain over the same likelihood gives the intervals.
 
 from typing import NamedTuple
 
+import emcee
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 CONFIDENCE = 0.9
 # Imagined passes of each difficulty. With none, a difficulty that resembles its neighbour tends to vanish,
 # since its rates are then free to be anything.
 PASSES = 2
-WALKERS, SWEEPS = 64, 500
+WALKERS = 64  # of the Markov chain, at the least
+DRAWS, THINNING = 500, 5  # of each walker, of which the first half is discarded; and the moves between two
 
 
 class Counts(NamedTuple):
@@ -82,60 +85,50 @@ def _em(counts: Counts, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return prior, rates
 
 
-def rising(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Weighted isotonic regression along each row, by the min-max formula."""
-    totals, mass = (np.pad(np.cumsum(each, axis=1), ((0, 0), (1, 0))) for each in (values * weights, weights))
-    with np.errstate(invalid="ignore"):
-        means = (totals[:, None, 1:] - totals[:, :-1, None]) / (
-            mass[:, None, 1:] - mass[:, :-1, None]
-        )  # [row, from, to]
-    spans = np.triu(np.ones(means.shape[1:], bool))
-    lowest = np.minimum.accumulate(np.where(spans, means, np.inf)[..., ::-1], axis=2)[..., ::-1]
-    return np.where(spans, lowest, -np.inf).max(axis=1)
+def _rising(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The nearest values that never fall along a row."""
+    return np.array([isotonic_regression(row, weights=own).x for row, own in zip(values, weights, strict=True)])
 
 
 def _ordered(rates: np.ndarray, weights: np.ndarray, counts: Counts) -> np.ndarray:
     rates, speeds = rates.copy(), slice(counts.first_speed, None)
     if len(rates[speeds]):
-        rates[speeds] = rising(rates[speeds].T, weights[speeds].T).T
-    rates = rising(rates, weights)
+        rates[speeds] = _rising(rates[speeds].T, weights[speeds].T).T
+    rates = _rising(rates, weights)
     rates[speeds] = np.maximum.accumulate(rates[speeds], axis=0)
     return np.maximum.accumulate(rates, axis=1)
 
 
-def _log_posterior(counts: Counts, walkers: np.ndarray) -> np.ndarray:
-    """Observation rates have a flat prior. Collision rates have Jeffreys's for rare events."""
-    prior, risks = walkers[:, 0], walkers[:, 1 + counts.first_speed :]
-    beforehand = PASSES * np.log(prior).sum(axis=1) - 0.5 * np.log(risks).sum(axis=(1, 2))
-    return _log_likelihood(counts, prior, walkers[:, 1:]) + beforehand
+def _log_posterior(counts: Counts, prior: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """For each walker. Observation rates have a flat prior. Collision rates have Jeffreys's for rare events."""
+    risks = rates[:, counts.first_speed :]
+    valid = (prior > 0).all(axis=1) & ((rates > 0) & (rates < 1)).all(axis=(1, 2))
+    valid &= (np.diff(rates, axis=2) >= 0).all(axis=(1, 2)) & (np.diff(risks, axis=1) >= 0).all(axis=(1, 2))
+    beforehand = PASSES * np.log(prior[valid]).sum(axis=1) - 0.5 * np.log(risks[valid]).sum(axis=(1, 2))
+    scores = np.full(len(prior), -np.inf)
+    scores[valid] = _log_likelihood(counts, prior[valid], rates[valid]) + beforehand
+    return scores
 
 
-def _sample(counts: Counts, prior: np.ndarray, rates: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Differential-evolution Metropolis: a walker moves by the difference of two others, so steps find their scale."""
-    size, half = len(prior), WALKERS // 2
-    # A walker is the prior above the rates. Each starts near the estimate, strictly in order.
-    spread = 1 + 0.02 * np.sort(np.sort(rng.random((WALKERS, *rates.shape)), axis=1), axis=2)
-    walkers = np.concatenate([rng.dirichlet(prior * 300 + 1, WALKERS)[:, None], rates * spread / 1.03], axis=1)
-    scores = _log_posterior(counts, walkers)
-    blocks = [slice(0, 1 + counts.first_speed), *(slice(1 + i, 2 + i) for i in range(counts.first_speed, len(rates)))]
-    draws = []
-    for sweep in range(SWEEPS):
-        for block in [blocks[0], *blocks]:
-            for moving, still in [(slice(half), slice(half, None)), (slice(half, None), slice(half))]:
-                first, second = (walkers[still][rng.permutation(half), block] for _ in range(2))
-                trial = walkers[moving].copy()
-                trial[:, block] += (first - second) * rng.uniform(
-                    0.1, 2.5 / (size * first.shape[1]) ** 0.5, (half, 1, 1)
-                )
-                trial[:, 0] /= trial[:, 0].sum(axis=1, keepdims=True)
-                valid = ((trial > 0) & (trial < 1 + (np.arange(len(rates) + 1) == 0)[:, None])).all(axis=(1, 2))
-                valid &= (np.diff(trial[:, 1:], axis=2) >= 0).all(axis=(1, 2))
-                valid &= (np.diff(trial[:, 1 + counts.first_speed :], axis=1) >= 0).all(axis=(1, 2))
-                score = np.full(half, -np.inf)
-                score[valid] = _log_posterior(counts, trial[valid])
-                accepted = score - scores[moving] > -rng.exponential(size=half)
-                walkers[moving][accepted], scores[moving][accepted] = trial[accepted], score[accepted]
-        if sweep >= SWEEPS // 2:
-            draws.append(walkers.copy())
-    all_draws = np.concatenate(draws)
-    return [all_draws[:, 0], all_draws[:, 1:]]
+def _sample(counts: Counts, prior: np.ndarray, rates: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Draws of the prior and of the rates, by differential evolution, whose steps find their own scale."""
+    free = len(prior) - 1  # the last entry of the prior follows from the others
+    walkers = max(WALKERS, 2 * (free + rates.size))
+
+    def unpacked(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        known = places[:, :free]
+        return np.column_stack([known, 1 - known.sum(axis=1)]), places[:, free:].reshape(-1, *rates.shape)
+
+    # Each walker starts near the estimate, strictly in order.
+    spread = 1 + 0.02 * np.sort(np.sort(rng.random((walkers, *rates.shape)), axis=1), axis=2)
+    starts = rng.dirichlet(prior * 300 + 1, walkers)[:, :free], (rates * spread / 1.03).reshape(walkers, -1)
+    sampler = emcee.EnsembleSampler(
+        walkers,
+        free + rates.size,
+        lambda places: _log_posterior(counts, *unpacked(places)),
+        vectorize=True,
+        moves=emcee.moves.DEMove(),
+    )
+    sampler.random_state = np.random.RandomState(rng.integers(2**32)).get_state()
+    sampler.run_mcmc(np.hstack(starts), DRAWS, thin_by=THINNING, skip_initial_state_check=True)
+    return unpacked(sampler.get_chain(discard=DRAWS // 2, flat=True))

@@ -33,7 +33,7 @@ def calibrate(tally: RouteTally, *, collisions: bool, seed: int = 0) -> Calibrat
     if readings < FEWEST_READINGS:
         raise InputError(
             f"the recordings have {tally.steps} subsegments driven along the route, {readings} of them with enough "
-            f"laser data; at least {FEWEST_READINGS} are needed{tally.mishaps.advice}"
+            f"laser data; at least {FEWEST_READINGS} are needed{tally.breaks.advice}"
         )
     table = np.array([np.frombuffer(each.counts, np.int64).reshape(-1, len(OUTCOMES)) for each in tally.passes], float)
     # Speeds without a table of their own share the model's, which is None here.
@@ -106,8 +106,8 @@ def _notes(tally: RouteTally, indistinct: list[tuple[str, str]], driven: int) ->
         notes.append(
             f"The risks at {', '.join(undriven)} rest on near misses in the scans, with no collisions recorded."
         )
-    if tally.mishaps.breaks:
-        notes.append(tally.mishaps.breaks)
+    if tally.breaks.breaks:
+        notes.append(tally.breaks.breaks)
     if not tally.used_map:
         notes.append(
             "There was no map, so walls in the corridor counted as obstacles. Give --map if the robot has one."

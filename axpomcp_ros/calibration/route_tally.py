@@ -13,9 +13,9 @@ from axpomcp_ros.models import UNKNOWN
 from axpomcp_ros.models.trip import OBSTACLE as IN_THE_FIELD
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.perception.courses import RouteCourse
-from axpomcp_ros.perception.mishaps import Mishaps
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.perception.run import Run
+from axpomcp_ros.perception.run_breaks import RunBreaks
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
@@ -37,7 +37,7 @@ class RouteTally:
         self.passes = Counter[Pass]()
         self.steps = self.unknown = self.runs = self.marks = 0
         self.metres = self.seconds = 0.0
-        self.mishaps = Mishaps()
+        self.breaks = RunBreaks()
         self.used_map = False
         self._segment, self._counts = 0, np.zeros((len(model.actions), len(OUTCOMES)), np.int64)
 
@@ -53,7 +53,9 @@ class RouteTally:
         if obstacle is not None:
             self._counts[level, OBSTACLE if obstacle else FREE] += 1
         self.metres += float(self.model.lengths[step])
-        self.steps, self.unknown = self.steps + 1, self.unknown + (obstacle is None)
+        self.steps += 1
+        if obstacle is None:
+            self.unknown += 1
 
     def end_pass(self) -> None:
         if self._counts.any():
@@ -68,7 +70,7 @@ class RouteTally:
         """Through the same Observer as on the robot. `static` takes the place of any recorded map."""
         observer = Observer(self.model, settings)
         assert isinstance(observer.course, RouteCourse)
-        observer.course.place.mishaps = self.mishaps
+        observer.course.place.breaks = self.breaks
         drive, hindsight = _Drive(self, observer), Hindsight(observer, marks=False)
         for event in hindsight.play(events, static):
             if isinstance(event, Located):

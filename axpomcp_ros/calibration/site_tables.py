@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
-from axpomcp_ros.calibration.mixture import rising
 from axpomcp_ros.calibration.site_tally import SiteTally
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import validate
@@ -99,7 +99,7 @@ def _risks(metres: np.ndarray, busy_metres: np.ndarray, near_misses: np.ndarray,
     def rates(sight: int, exposure: np.ndarray, imagined: np.ndarray | float) -> np.ndarray:
         """[speed, 1]. Where a slower speed seems the riskier, the two share their evidence."""
         exposure = exposure[:, sight] + NEAR_MISSES / imagined
-        return rising(((near_misses[:, sight] + NEAR_MISSES) / exposure)[None], exposure[None]).T
+        return isotonic_regression((near_misses[:, sight] + NEAR_MISSES) / exposure, weights=exposure).x[:, None]
 
     risks = np.ones((len(metres), len(SIGHTS), len(busy)))
     for sight in range(OBSTACLE - 1, FAR - 1, -1):

@@ -54,7 +54,7 @@ def calibrate(
     own_map = course_of(world, settings).map  # refuses a model with no route, or no map, before any bag is read
     if own_map and static and not own_map.resembles(static):
         raise InputError(f"--map: {map_} is not the map that {model} was made from; a site needs no --map")
-    maps = [path for path in (map_, world.map_path if isinstance(world, Site) else None) if path]
+    maps = o.map_files(map_, world.map_path)
     drives, choices = recordings(bags), Choices(pose_topic, scan_topic, collision_topic, namespace, scan_offset)
     require_writable(output, inputs=(*bags, *maps, *(part for drive in drives for part in drive.parts)))
 

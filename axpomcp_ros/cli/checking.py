@@ -32,7 +32,7 @@ def check(
         file = read_rule_file(rules)
         strict = file.strict(world)
     if report:
-        require_writable(report, inputs=(model, rules, *(traces or ())))
+        require_writable(report, inputs=(model, rules, *(traces or ()), *o.map_files(world.map_path)))
         with needs_extra("plots"):
             from axpomcp_ros.studies.report import Checked, write_report
 
@@ -49,8 +49,11 @@ def check(
     if decisions:
         scores = ", ".join(f"{name} {'-' if f1 is None else f'{f1:.3f}'}" for name, f1 in found.f1.items())
         lines += ["", f"{found.violations:,} violations in {found.decisions:,} decisions. F1: {scores}."]
-        lines += ["The most unexpected:", *table(found.unexpected_rows(10))] * bool(found.unexpected)
-    show(json, dataclasses.asdict(found), lines + [f"Wrote {report}."] * bool(report))
+    if found.unexpected:
+        lines += ["The most unexpected:", *table(found.unexpected_rows(10))]
+    if report:
+        lines.append(f"Wrote {report}.")
+    show(json, dataclasses.asdict(found), lines)
 
 
 def reproduce(

@@ -51,7 +51,7 @@ def site(
     preview = preview or output.with_name(f"{output.stem}_preview.png")
     static = load_map(map_)
     for path in (output, preview):
-        require_writable(path, inputs=(map_, static.image or map_, robot or map_))
+        require_writable(path, inputs=(*o.map_files(map_), robot or map_))
     with located(map_):
         segments = floor.segments_of(static)
     file = floor.new_site(static, floor.path_from(output, map_), levels, braking, clearance, max_risk)
@@ -112,7 +112,7 @@ def route(
 
     preview = preview or (output.with_name(f"{output.stem}_preview.png") if map_ else None)
     for path in filter(None, (output, preview)):
-        require_writable(path, inputs=(source, map_ or source))
+        require_writable(path, inputs=(source, *o.map_files(map_)))
     if preview:
         with needs_extra("plots"):
             from axpomcp_ros.studies import figures, route_plot
@@ -149,8 +149,9 @@ def route(
         figures.save(route_plot.draw_route(model, static), preview)
     model.file.save(output, heading="The tables are the paper's, not this site's. Run `axpomcp calibrate` next.")
     metres = round(float(model.lengths.sum()), 2)
+    advice = "" if nodes else " Choose others with --nodes."
     content = {"segments": len(segments), "subsegments": model.steps, "metres": metres, "nodes": passed}
-    lines = [f"Through nodes {', '.join(passed)}." + " Choose others with --nodes." * (not nodes)] if passed else []
+    lines = [f"Through nodes {', '.join(passed)}.{advice}"] if passed else []
     lines += [f"{metres:g} m in {len(segments)} segments and {model.steps} subsegments, not calibrated."]
     notes = [unused] if unused else []
     wrote = f"Wrote {output}{f' and {preview}' if preview else ''}."

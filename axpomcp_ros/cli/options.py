@@ -95,3 +95,12 @@ def settings(
 
     given = {"search": search.value, "simulations": simulations, "seconds": seconds, "exploration": exploration}
     return validate(Settings, given)
+
+
+def map_files(*maps: Path | None) -> list[Path]:
+    """The files of these maps, which no output may replace."""
+    if not any(maps):
+        return []
+    from axpomcp_ros.site.map_file import files_of_map
+
+    return [file for path in maps if path for file in files_of_map(path)]

@@ -58,10 +58,10 @@ def plan(
     lines = [
         f"Step {belief.step}: {content['action']}",
         "Belief: " + ", ".join(f"{state} {p:.3g}" for state, p in probabilities.items() if state in likeliest),
-        *["An observation was impossible under the model; the belief restarted from it."] * belief.surprised,
-        *table([("action", "estimated return", "simulations"), *rows]),
     ]
-    show(json, content, lines)
+    if belief.surprised:
+        lines.append("An observation was impossible under the model; the belief restarted from it.")
+    show(json, content, [*lines, *table([("action", "estimated return", "simulations"), *rows])])
 
 
 def _history(words: list[str], model: "Model") -> "History":
@@ -70,9 +70,10 @@ def _history(words: list[str], model: "Model") -> "History":
         if not word:
             continue
         action, colon, observation = word.rpartition(":")
-        if not colon and not model.ordered:
+        taken = model.action_index(action) if colon else model.safe_action
+        if taken is None:
             raise InputError(f"write '{word}' as ACTION:OBSERVATION")
-        steps.append((model.action_index(action if colon else 0), model.observation_index(observation)))
+        steps.append((taken, model.observation_index(observation)))
     return steps
 
 
@@ -99,8 +100,6 @@ def evaluate(
     """Drive closed-loop runs, with no shield unless --rules is given."""
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models import load_model
-    from axpomcp_ros.models.site import Site
-    from axpomcp_ros.models.speeds import SpeedModel
     from axpomcp_ros.shield.decision import Shield, load_shield
 
     world, settings = (load_model(model, horizon=horizon), o.settings(search, simulations, seconds, exploration))
@@ -112,7 +111,7 @@ def evaluate(
 
         shield = Shield(world, TolerantRules(shield.rules, tolerance), max_risk=max_risk)
     if trace:
-        require_writable(trace, inputs=(model, rules or model, policy or model))
+        require_writable(trace, inputs=(model, rules or model, policy or model, *o.map_files(world.map_path)))
 
     from axpomcp_ros.studies import evaluation
 
@@ -141,12 +140,12 @@ def evaluate(
         ("expected return", estimate(result.expected_return, result.standard_error)),
         ("optimal return", result.optimal_return),
         ("regret", result.no_regret_because or estimate(result.regret, result.regret_standard_error)),
-        ("expected near misses" if isinstance(world, Site) else "expected collisions", result.expected_collisions),
+        (f"expected {world.risk_events}", result.expected_collisions),
         ("expected seconds", result.expected_seconds),
         ("actions", counts(result.actions)),
         ("overrides", counts(result.overrides_by_cause) or "0" if shield else "no shield"),
         ("simulations a second", None if policy else f"{result.simulations_per_second:,.0f}"),
     ]
     lines = [f"{result.runs:,} runs of {world.name}", *table([row for row in rows if row[1] is not None])]
-    basis = world.basis if isinstance(world, SpeedModel) else None
+    basis = world.basis
     show(json, dataclasses.asdict(result) | {"basis": basis}, [*lines, basis] if basis else lines)

@@ -59,12 +59,14 @@ def replay(
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("--trace, --trade-off and --report each need a file of their own")
     (drive,), choices = recordings([bag]), Choices(pose_topic, scan_topic, None, namespace, scan_offset)
+    world = load_speed_model(model)
     for path in outputs:
-        require_writable(path, inputs=(model, rules, bag, *drive.parts, map_ or bag, robot or bag))
+        require_writable(
+            path, inputs=(model, rules, bag, *drive.parts, robot or bag, *o.map_files(map_, world.map_path))
+        )
     if trade_off:
         figures.kind_of(trade_off)
 
-    world = load_speed_model(model)
     world = world if max_risk is None else world.with_max_risk(max_risk)
     parameters: dict[str, Any] = load_robot(robot).sensing | o.pairs(changes)
     if clash := sorted(parameters.keys() & {"model", "rules", "map", "self"}):

@@ -46,7 +46,7 @@ def synthesize(
 
     world, settings = (load_model(model, horizon=horizon), o.settings(search, simulations, seconds, exploration))
     form = _template(template, world, comparisons)
-    require_writable(output, inputs=(model, policy or model))
+    require_writable(output, inputs=(model, policy or model, *o.map_files(world.map_path)))
 
     from axpomcp_ros.planning.planner import Planner
     from axpomcp_ros.planning.policy import LocalPolicy
@@ -57,7 +57,7 @@ def synthesize(
         require_satisfiable(form)
     asked = o.own_policy(policy) if policy else LocalPolicy(Planner(world, settings))
     with progress("Asking the planner") as advance:
-        inquiry = strategies.synthesize(
+        learner = strategies.synthesize(
             form,
             asked,
             strategy=strategy.value,
@@ -65,10 +65,10 @@ def synthesize(
             seed=seed,
             on_fit=lambda f: advance(f.decisions / budget),
         )
-    inquiry.save(output)
-    content, lines = _describe(inquiry.result)
-    ending = f"Stopped: {inquiry.stopped_because}. Wrote {output}."
-    show(json, content | {"stopped_because": inquiry.stopped_because}, [*lines, ending])
+    learner.save(output)
+    content, lines = _describe(learner.result)
+    ending = f"Stopped: {learner.stopped_because}. Wrote {output}."
+    show(json, content | {"stopped_because": learner.stopped_because}, [*lines, ending])
 
 
 def fit(
@@ -91,7 +91,7 @@ def fit(
 
     world = load_model(model, horizon=horizon)
     form = _template(template, world, comparisons)
-    require_writable(output, inputs=(model, *traces))
+    require_writable(output, inputs=(model, *traces, *o.map_files(world.map_path)))
     with progress("Fitting"):
         decisions = load_traces(world, *traces)
         with located(template):
@@ -104,11 +104,12 @@ def fit(
 def _template(name: str, model: "Model", comparisons: int | None) -> "Template | Auto":
     from axpomcp_ros.rules import Auto, load_template
 
-    if name == "auto":
-        return Auto(model, comparisons)
+    template = load_template(name, model)
+    if isinstance(template, Auto):
+        return template._replace(comparisons=comparisons)
     if comparisons:
         raise InputError("--comparisons is for the template auto; another template says how many it has")
-    return load_template(name, model)
+    return template
 
 
 def _describe(best: "Fit") -> tuple[dict[str, Any], list[str]]:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from axpomcp_ros.driving.governor import Governor
-from axpomcp_ros.driving.pilot import Pilot
+from axpomcp_ros.driving.live_planner import LivePlanner
+from axpomcp_ros.driving.shielded_planner import ShieldedPlanner
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import Probability, validate
 from axpomcp_ros.files.text import PathLike
@@ -63,8 +63,8 @@ class Driver:
         self.observer.on_braking(self.gate.braking)
         if map:
             self.observer.on_map(load_map(map))
-        self.pilot = Pilot(Planner(model, settings))
-        self._governor = Governor(self.pilot, self.gate)
+        self.live = LivePlanner(Planner(model, settings))
+        self._shielded = ShieldedPlanner(self.live, self.gate)
         self.progress: Progress | None = None  # what the observer had to report at the last command
 
     def on_plan(self, points: Any, stamp: float | None = None) -> None:
@@ -100,17 +100,14 @@ class Driver:
         forward, turn = (float(part) for part in command)
         self.observer.on_command(Motion(forward, 0.0, turn))
         self.progress = self.observer.report()
-        forward, turn = self._governor.limit((forward, turn), float(stamp), self.observer.run, self.progress)
+        forward, turn = self._shielded.limit((forward, turn), float(stamp), self.observer.run, self.progress)
         verdict = self.gate.verdict
         self.observer.on_speed(verdict.driven, verdict.permitted)
         return forward, turn
 
     @property
     def verdict(self) -> Verdict:
-        """Why the last command was capped as it was: `cause` is one word, and `reason` a sentence.
-
-        `requested`, `permitted` and `driven` are speed levels, from 0 for the slowest.
-        """
+        """Why the last command was capped as it was: `cause` is one of `causes`, and `reason` a sentence."""
         return self.gate.verdict
 
     @property

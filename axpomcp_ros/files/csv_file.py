@@ -107,7 +107,8 @@ def _find_header(text: io.StringIO, required: Collection[str]) -> tuple[int, str
             if repeated := [name for name, following in itertools.pairwise(named) if name == following]:
                 raise InputError(f"line {number}: the column '{repeated[0]}' is repeated")
             return number, separator, header
-    raise InputError(f"has no header with the column{'s' * (len(missing) > 1)} {', '.join(missing[:12])}")
+    columns = "columns" if len(missing) > 1 else "column"
+    raise InputError(f"has no header with the {columns} {', '.join(missing[:12])}")
 
 
 def _number(cell: str) -> float:

@@ -10,7 +10,7 @@ _SEPARATORS = str.maketrans(" -", "__")
 
 
 def plain(name: str) -> str:
-    """The form in which names are compared: letter case, spaces, hyphens and underscores do not count."""
+    """The form in which names are compared: letter case does not count, and a space or a hyphen is an underscore."""
     return unicodedata.normalize("NFKC", name).strip().casefold().translate(_SEPARATORS)
 
 

@@ -44,7 +44,7 @@ def validate(schema: type[S], data: dict[str, Any]) -> S:
 def _describe(fault: Any) -> str:
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(".")
     if fault["type"] == "value_error":
-        return f"{key}: " * bool(key) + str(fault["ctx"]["error"])
+        return f"{key}: {fault['ctx']['error']}" if key else str(fault["ctx"]["error"])
     if fault["type"] == "missing":
         return f"{key} is missing"
     if fault["input"] is None:

@@ -1,6 +1,7 @@
 """YAML in which every scalar stays text until a schema says what it is.
 
-YAML's own guesses misread everyday files: `1e-3` becomes a string, `no` a Boolean and `010` eight.
+YAML's own guesses misread everyday files: `1e-3` becomes a string, `no` a Boolean and `010` eight. PyYAML parses, but
+the values are built here: its own loaders have no limit on size, and let a repeated key replace the first.
 """
 
 from collections.abc import Iterator

@@ -21,7 +21,12 @@ KINDS = ("velocity", "site", "rocksample")
 
 
 def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
-    """A bundled model, a YAML model file, a `.pomdp` file, or FILE.py:NAME. `horizon` is for `.pomdp` alone."""
+    """Reads a model.
+
+    Args:
+        source: A bundled name, a YAML model file, a `.pomdp` file, or FILE.py:NAME. A Python file is run.
+        horizon: The steps in a run, for a `.pomdp` file alone. A discount of 1 needs it.
+    """
     with located(source):
         # Tabular models are imported on demand, which keeps SciPy out of the shield's process.
         if ".pomdp" in Path(str(source).lower()).suffixes[-2:]:

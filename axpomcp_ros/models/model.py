@@ -4,6 +4,7 @@ import hashlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ History = Sequence[tuple[int, int]]  # (executed action, observation) for each s
 
 
 class Belief(NamedTuple):
-    """What is known before a step. Never changed in place."""
+    """What is known before a step. `Model.initial` and `Model.update` make one, and nothing changes it."""
 
     step: int
     weights: np.ndarray  # over whatever the model keeps hidden
@@ -38,10 +39,20 @@ class Term(NamedTuple):
 
 
 class Model(ABC):
-    """A discrete POMDP. Its features are the probabilities of `states`, followed by `extras`."""
+    """A discrete POMDP. Get one from `load_model`, or make a `Tabular` or a `Simulated`.
 
-    ordered = False  # whether the actions are speed levels, slowest first
+    Actions and observations are indexes into the names in `actions` and `observations`. A belief's *features*, which
+    rules are written over, are the probabilities of `states`, followed by `extras`.
+    """
+
     exclusive = True  # whether the probabilities add up to 1, or each stands for its own yes or no
+    safe_action: int | None = None  # one that is always permitted, and so has no rule
+    actions_steer = True  # whether the choice of action changes much which beliefs follow
+    max_risk = 1.0  # the bound on `risk_in`, for any but the safe action
+    risk_name = "risk"  # in sentences
+    risk_events = "collisions"  # what it is the risk of
+    map_path: Path | None = None  # if it has a map of its own
+    functions: tuple[str, ...] = ("p",)  # of the rule language
 
     def __init__(
         self,
@@ -76,14 +87,16 @@ class Model(ABC):
         """Equal for equal models, so that rules and nodes can tell that they belong together."""
 
     @abstractmethod
-    def initial(self) -> Belief: ...
+    def initial(self) -> Belief:
+        """The belief before the first step."""
 
     @abstractmethod
     def update(self, belief: Belief, action: int, observation: int) -> Belief:
         """The belief after the executed `action` and its `observation`, which may be UNKNOWN."""
 
     @abstractmethod
-    def features(self, belief: Belief) -> np.ndarray: ...
+    def features(self, belief: Belief) -> np.ndarray:
+        """[feature], in the order of `feature_names`."""
 
     @abstractmethod
     def reward(self, belief: Belief, action: int) -> float:
@@ -96,6 +109,36 @@ class Model(ABC):
     @property
     def feature_names(self) -> tuple[str, ...]:
         return tuple(f"p({state})" for state in self.states) + self.extras
+
+    @property
+    def full_length(self) -> int:
+        """The most steps that a run is followed for. `run_length` has those that count towards its return."""
+        return self.run_length
+
+    @property
+    def basis(self) -> str | None:
+        """What a bound on the risk rests on, as a sentence."""
+        return None
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        """[..., state] from [..., feature]."""
+        return features[..., : len(self.states)]
+
+    def extras_at(self, steps: np.ndarray) -> list[np.ndarray] | None:
+        """Each of the `extras` at these steps, if the step alone fixes them. It is NaN past the last step."""
+        return None
+
+    def risk_in(self, features: np.ndarray, action: int) -> np.ndarray:
+        """The action's risk, for one belief's features or rows of them."""
+        return np.zeros(features.shape[:-1])
+
+    def prerequisites(self, action: int) -> Sequence[int]:
+        """The actions that must each meet their own rule and `max_risk`, for this one to be permitted."""
+        return [action]
+
+    def substitute(self, permitted: Sequence[int]) -> int | None:
+        """What replaces a forbidden action, if that is the model's to say."""
+        return None
 
     def key(self, belief: Belief) -> Hashable:
         """Equal for beliefs that pose the same decision."""
@@ -112,19 +155,19 @@ class Model(ABC):
         if name in extras and argument is None:
             weights[len(self.states) + extras.index(name)] = 1
             return Term(weights, self._phrases[self.extras[extras.index(name)]])
-        functions = ["p", "risk"] if self.ordered else ["p"]
-        if name in functions:
+        if name in self.functions:
             raise InputError(f"{name} needs a name or an index in brackets, such as {name}(0)")
         if name in extras:
             raise InputError(f"{name} takes nothing in brackets")
-        raise InputError(f"unknown feature '{name}'; {suggestion(name, functions + extras)}")
+        raise InputError(f"unknown feature '{name}'; {suggestion(name, [*self.functions, *extras])}")
 
     def phrase_of(self, state: int) -> str:
         return f"the probability of {self.states[state]}"
 
     def labels(self, action: int, taken: np.ndarray) -> np.ndarray:
-        """Which decisions the action's formula should accept: this level or faster, or else this action."""
-        return taken >= action if self.ordered else taken == action
+        """Which of the decisions the action's formula should accept: those that had it as a prerequisite."""
+        needs_it = np.array([action in self.prerequisites(each) for each in range(len(self.actions))])
+        return needs_it[taken]
 
     def action_index(self, word: str | int) -> int:
         return index_of(word, self.actions, "action")

@@ -154,7 +154,8 @@ class _Reader:
         chosen = np.zeros(size, bool)
         for word in words:
             chosen[self.index("states", word)] = True
-        chosen ^= key == "start exclude"
+        if key == "start exclude":
+            chosen = ~chosen
         return chosen / max(chosen.sum(), 1)
 
     def entry(self, key: str, body: str) -> tuple[tuple[Any, ...], Any]:

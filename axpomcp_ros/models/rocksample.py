@@ -98,7 +98,7 @@ class RockSample(Model):
 
     def features(self, belief: Belief) -> np.ndarray:
         rock = self.rock_at[belief.context]
-        return np.array([*belief.weights, *self.places[belief.context], belief.weights[rock] * (rock >= 0)])
+        return np.array([*belief.weights, *self.places[belief.context], belief.weights[rock] if rock >= 0 else 0.0])
 
     def reward(self, belief: Belief, action: int) -> float:
         rock = self.rock_at[belief.context]

@@ -40,9 +40,11 @@ class Site(SpeedModel):
     """
 
     risk_name = "near-miss risk"
+    risk_events = "near misses"
     risk_unit = "metre"
     has_sights = True
     braking: Braking
+    map_path: Path
 
     def __init__(self, file: SiteFile, name: str = "site", folder: Path = Path()) -> None:
         self.steps = SAMPLED_SEGMENTS * SAMPLED_STEPS
@@ -92,9 +94,10 @@ class Site(SpeedModel):
         return self._chances[segment, quiet, busy]
 
     def features_of(self, chances: np.ndarray, sight: int) -> np.ndarray:
-        features = np.zeros(len(self.states) + 1)
-        features[sight * len(chances) : (sight + 1) * len(chances)], features[-1] = chances, 1
-        return features
+        """[feature] of a step with this sight, whose segment has these `chances` of each difficulty."""
+        joint = np.zeros((len(SIGHTS), len(chances)))
+        joint[sight] = chances
+        return self.features_from(joint.ravel(), 1)
 
     def accepts(self, progress: Progress) -> bool:
         trip = progress.trip
@@ -151,7 +154,7 @@ class Site(SpeedModel):
         else:
             sight = index - len(difficulties)
             weights[sight], phrase = 1, f"the probability that the sight is {SIGHTS[sight]}"
-        return Term(np.append(weights, 0), phrase)
+        return Term(self.features_from(weights.ravel(), 0), phrase)
 
     @cached_property
     def _sample(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import bisect
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,9 @@ class Ahead(NamedTuple):
 class SpeedModel(Model):
     """Its actions are speed levels, slowest first. Its features are the states' probabilities, and then a length."""
 
-    ordered = True
+    safe_action = 0
+    actions_steer = False
+    functions = ("p", "risk")
     risk_name = "collision risk"
     risk_unit = "step"
     has_sights = False  # whether its risks depend on what the laser sees ahead
@@ -55,8 +57,33 @@ class SpeedModel(Model):
 
     @property
     def basis(self) -> str:
-        """What a bound on the risk rests on, as a sentence."""
         return basis(self.calibrated, self.recorded)
+
+    @property
+    def full_length(self) -> int:
+        return self.steps
+
+    def features_from(self, probabilities: np.ndarray, length: float) -> np.ndarray:
+        features = np.empty(len(self.states) + 1)
+        features[:-1], features[-1] = probabilities, length
+        return features
+
+    def length_in(self, features: np.ndarray) -> np.ndarray:
+        """For one belief's features, or rows of them."""
+        return features[..., -1]
+
+    def extras_at(self, steps: np.ndarray) -> list[np.ndarray]:
+        return [np.append(self.lengths, np.nan)[np.minimum(steps, self.steps)]]
+
+    def risk_in(self, features: np.ndarray, action: int) -> np.ndarray:
+        return self.probabilities(features) @ self.collision[action]
+
+    def prerequisites(self, action: int) -> Sequence[int]:
+        """A speed is permitted only if every slower one is."""
+        return range(action + 1)
+
+    def substitute(self, permitted: Sequence[int]) -> int:
+        return max(permitted)
 
     def situated(self, belief: Belief, progress: Progress) -> Belief:
         """The belief to plan from, once `progress` is known too."""
@@ -75,12 +102,12 @@ class SpeedModel(Model):
         return True
 
     def risk(self, belief: Belief, action: int) -> float:
-        return float(self.collision[action].dot(self.features(belief)[:-1]))
+        return float(self.risk_in(self.features(belief), action))
 
     def term(self, name: str, argument: str | int | None = None) -> Term:
         if name == "risk" and argument is not None:
             speed = index_of(argument, self.actions, "speed")
-            return Term(np.append(self.collision[speed], 0), f"the {self.risk_name} at {self.actions[speed]}")
+            return Term(self.features_from(self.collision[speed], 0), f"the {self.risk_name} at {self.actions[speed]}")
         return super().term(name, argument)
 
     def level_of(self, mps: float) -> int:

@@ -16,15 +16,19 @@ FLOOR = 1e-200  # a state that is possible never rounds to impossible
 
 
 class Tabular(Model):
-    """Features: the probability of each state.
+    """A model that is given as tables. Its beliefs are exact, and its features are each state's probability.
 
     Args:
-        transitions: for each action, a [state, next state] matrix, dense or sparse.
+        states, actions, observations: Their names. Everywhere else, each is an index into these.
+        discount: For each step, above 0 and at most 1.
+        horizon: The steps in a run. A discount of 1 needs it.
+        name: For messages.
+        transitions: For each action, a [state, next state] matrix, dense or sparse.
         sensor: [action, next state, observation].
         rewards: [action, state], expected.
         start: [state]; uniform if left out.
-        endings: the observations that end a run.
-        features: by name, further features for rules.
+        endings: The observations that end a run.
+        features: By name, further features for rules.
     """
 
     def __init__(
@@ -92,7 +96,7 @@ class Tabular(Model):
             if surprised := not posterior.any():
                 # What was believed is refuted, so the observation alone decides.
                 posterior = likelihood if likelihood.any() else weights
-            weights = np.maximum(posterior / posterior.sum(), FLOOR * (posterior > 0))
+            weights = np.where(posterior > 0, np.maximum(posterior / posterior.sum(), FLOOR), 0.0)
         step = belief.step + 1
         return Belief(step, weights, done=bool(ended) or step == self.horizon, surprised=surprised)
 

@@ -107,9 +107,7 @@ class Velocity(SpeedModel):
         return super().replay(history, start)
 
     def features(self, belief: Belief) -> np.ndarray:
-        features = np.empty(len(self.states) + 1)
-        features[:-1], features[-1] = belief.context.marginal, self.lengths[min(belief.step, self.steps - 1)]
-        return features
+        return self.features_from(belief.context.marginal, self.lengths[min(belief.step, self.steps - 1)])
 
     def reward(self, belief: Belief, action: int) -> float:
         return float(self.pay[action] * self.lengths[belief.step]) - self.penalty * self.risk(belief, action)

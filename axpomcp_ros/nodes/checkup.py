@@ -14,13 +14,19 @@ from axpomcp_ros.models.trip import UNSEEN
 from axpomcp_ros.msg import Progress, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.diagnostics import ROUTINE, SHADOW
-from axpomcp_ros.nodes.inlets import FAULT, NOTE, OK, Finding, Inlet, clock_fault
 from axpomcp_ros.nodes.messages import LATCHED, POSES, RECENT
+from axpomcp_ros.nodes.topic_checks import FAULT, NOTE, OK, Finding, TopicCheck, clock_fault
 from axpomcp_ros.nodes.wiring import COMMANDS, Wiring, short
 from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.shield import causes
 from axpomcp_ros.shield.outlook import BLOCKED
 
-HARMLESS = ("uncalibrated", "stale_command", "off_route", "joined_late")  # causes that are no fault of the wiring
+HARMLESS = (
+    causes.UNCALIBRATED,
+    causes.STALE_COMMAND,
+    causes.OFF_ROUTE,
+    causes.JOINED_LATE,
+)  # causes that are no fault of the wiring
 WHILE_DRIVING = "send a goal and run this again to see it"
 
 
@@ -37,7 +43,9 @@ class Checkup:
         kind = next(each for each in COMMANDS if each in inputs)
         self.source, self.sink = inputs[kind][0], outputs[kind][0]
 
-        remaps = [f"/tf{'_static' * topic.endswith('_static')}:={topic}" for topic in senses.get("TFMessage", [])]
+        remaps = [
+            f"{'/tf_static' if topic.endswith('_static') else '/tf'}:={topic}" for topic in senses.get("TFMessage", [])
+        ]
         remaps += [f"/clock:={topic}" for topic in inputs.get("Clock", [])]
         self.node = node = rclpy.create_node(
             "doctor_listening",
@@ -51,7 +59,7 @@ class Checkup:
         node.create_subscription(Verdict, "verdict", lambda message: self.verdicts.append(message), RECENT)
         node.create_subscription(Progress, "progress", lambda message: self.reports.append(message), RECENT)
         commands = messages.command_type(kind == TwistStamped.__name__)
-        self.inlets = {"commands": Inlet(node, "commands", self.source, commands, if_silent=WHILE_DRIVING)}
+        self.topic_checks = {"commands": TopicCheck(node, "commands", self.source, commands, if_silent=WHILE_DRIVING)}
         self.frames: Any = None
         if senses:
             self._listen_to_senses(senses, observer.get("pose_source", "tf"))
@@ -66,7 +74,7 @@ class Checkup:
     def _listen_to_senses(self, senses: dict[str, list[str]], pose_source: str) -> None:
         def listen(subject: str, kind: Any, **options: Any) -> None:
             for topic in senses.get(kind.__name__, []):
-                self.inlets[subject] = Inlet(self.node, subject, topic, kind, **options)
+                self.topic_checks[subject] = TopicCheck(self.node, subject, topic, kind, **options)
 
         frame = self.sensing.map_frame
         listen("scan", LaserScan)
@@ -80,7 +88,7 @@ class Checkup:
             listen("pose", POSES[pose_source], frame=frame)
 
     def findings(self) -> list[Finding]:
-        arrivals = [finding for inlet in self.inlets.values() for finding in inlet.findings()]
+        arrivals = [finding for topic_check in self.topic_checks.values() for finding in topic_check.findings()]
         found = [*self._clocks(), *arrivals, *self._transforms(), *self._motors(), *self._evidence(), *self._verdict()]
         return list({finding.text: finding for finding in reversed(found)}.values())[::-1]
 
@@ -105,7 +113,7 @@ class Checkup:
             found = [
                 Finding(OK, "pose", f"TF has '{base}' at ({located.pose.x:.1f}, {located.pose.y:.1f}) in '{whole}'")
             ]
-        if (scan := self.inlets["scan"].newest) and self.frames.mount(scan.header.frame_id) is None:
+        if (scan := self.topic_checks["scan"].newest) and self.frames.mount(scan.header.frame_id) is None:
             text = f"TF has no way from '{base}' to the laser's frame {scan.header.frame_id[:80]!r}; publish its mount"
             found.append(Finding(FAULT, "scan", text))
         return found

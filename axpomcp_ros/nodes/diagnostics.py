@@ -7,11 +7,19 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from axpomcp_ros.nodes.messages import DISCOVERY, RECENT
 from axpomcp_ros.nodes.wiring import Wiring
+from axpomcp_ros.shield import causes
 from axpomcp_ros.shield.gate import Verdict
 
 TOPIC = "/diagnostics"  # where the aggregator reads, whatever the namespace
 PERIOD = 1.0  # seconds
-ROUTINE = ("permitted", "rule", "max_risk", "segment_end", "obstacle", "handover")  # the shield's everyday work
+ROUTINE = (
+    causes.PERMITTED,
+    causes.RULE,
+    causes.MAX_RISK,
+    causes.SEGMENT_END,
+    causes.OBSTACLE,
+    causes.HANDOVER,
+)  # the shield's everyday work
 SHADOW = "SHADOW MODE, NOT PROTECTING: commands pass at full speed"
 
 

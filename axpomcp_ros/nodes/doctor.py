@@ -11,8 +11,8 @@ from axpomcp_ros.cli.output import show, table
 from axpomcp_ros.files.schema import Schema
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.checkup import Checkup
-from axpomcp_ros.nodes.inlets import FAULT, OK, Finding
 from axpomcp_ros.nodes.messages import DISCOVERY
+from axpomcp_ros.nodes.topic_checks import FAULT, OK, Finding
 
 # What is lost while a node is not running. The observer may be one of the user's own.
 NEEDED = {

@@ -11,6 +11,7 @@ from axpomcp_ros.models.model import digest
 from axpomcp_ros.shield.decision import NO_RULES
 
 _NONE = NO_RULES.encode()
+_START_TIME = 19  # among the fields of /proc/PID/stat that follow the name
 
 
 class KeptRules:
@@ -23,7 +24,7 @@ class KeptRules:
         folder = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser() / "axpomcp" / "in_force"
         parent = Path(f"/proc/{os.getppid()}/stat")
         # A process id comes round again, but not with the same starting time.
-        started = parent.read_text().rpartition(")")[2].split()[19] if parent.exists() else ""
+        started = parent.read_text().rpartition(")")[2].split()[_START_TIME] if parent.exists() else ""
         key = digest(name, os.environ.get("ROS_DOMAIN_ID", ""), model, given, str(os.getppid()), started)
         self._path, self._given = folder / f"{key}.yaml", given
 

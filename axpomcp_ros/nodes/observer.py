@@ -33,6 +33,7 @@ from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.perception.paths import Motion
 from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.shield import causes
 from axpomcp_ros.site.geometry import pose_of, seconds
 from axpomcp_ros.site.occupancy import from_grid
 
@@ -106,7 +107,7 @@ class ObserverNode(Adapter):
     def on_plan(self, message: Path) -> None:
         points = np.reshape([(each.pose.position.x, each.pose.position.y) for each in message.poses], (-1, 2))
         reason = f"the plan is in the frame '{message.header.frame_id[:80]}', not in '{self.settings.map_frame}'"
-        self.observer.on_plan(points, None if self.in_map_frame(message, "plan") else ("invalid_plan", reason))
+        self.observer.on_plan(points, None if self.in_map_frame(message, "plan") else (causes.INVALID_PLAN, reason))
 
     def on_covariance(self, message: Any) -> None:
         self.observer.on_covariance(message.pose.covariance)

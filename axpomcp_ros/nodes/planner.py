@@ -8,7 +8,7 @@ from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.duration import Duration
 from rclpy.time import Time
 
-from axpomcp_ros.driving.pilot import REPEAT, Pilot, Plan
+from axpomcp_ros.driving.live_planner import REPEAT, LivePlanner, Plan
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
 from axpomcp_ros.models.speeds import SpeedModel
@@ -44,7 +44,7 @@ class PlannerNode(Adapter):
         self.create_service(QueryPolicy, "query_policy", self.on_query, callback_group=MutuallyExclusiveCallbackGroup())
         if isinstance(model, SpeedModel):
             trace = append_to(settings.trace, model, self.get_logger().error) if settings.trace else None
-            self.pilot = Pilot(Planner(model, settings), seed=settings.seed, mask=mask, trace=trace)
+            self.live = LivePlanner(Planner(model, settings), seed=settings.seed, mask=mask, trace=trace)
             self.beliefs = self.create_publisher(Belief, "belief", RECENT)
             self.actions = self.create_publisher(Action, "action", RECENT)
             self.create_subscription(Observation, "observation", self.on_observation, LATCHED)
@@ -57,24 +57,24 @@ class PlannerNode(Adapter):
 
     def on_observation(self, message: Observation) -> None:
         try:
-            self.pilot.on_history(message.run, message.first_step, message.speeds, message.observations)
+            self.live.on_history(message.run, message.first_step, message.speeds, message.observations)
         except InputError as error:
             self.get_logger().error(f"No decision, since the observation message is invalid: {error}")
         self.announce()
-        if self.pilot.plan and self.pilot.plan.belief.surprised:
+        if self.live.plan and self.live.plan.belief.surprised:
             self.get_logger().warning("An observation was impossible under the model; the belief restarted from it.")
 
     def on_progress(self, message: Progress) -> None:
-        before = self.pilot.plan
-        self.pilot.on_progress(from_progress(message))
-        if self.pilot.plan is not before:
+        before = self.live.plan
+        self.live.on_progress(from_progress(message))
+        if self.live.plan is not before:
             self.announce()
 
     def announce(self) -> None:
-        if self.pilot.plan is None:
+        if self.live.plan is None:
             return
-        run, belief, decision, _ = self.pilot.plan
-        model = self.pilot.model
+        run, belief, decision, _ = self.live.plan
+        model = self.live.model
         common = {"stamp": self.stamp().to_msg(), "run": run, "step": belief.step, "model": model.fingerprint}
         self.beliefs.publish(Belief(**common, features=array("d", model.features(belief)), surprised=belief.surprised))
         self.actions.publish(
@@ -91,8 +91,8 @@ class PlannerNode(Adapter):
         """A simulated clock moves in steps, and the shield takes two decisions under one stamp for a conflict."""
         now, (plan, last) = self.get_clock().now(), self.announced
         if now <= last < now + SAME_STEP:
-            now = last if plan is self.pilot.plan else last + INSTANT
-        self.announced = self.pilot.plan, now
+            now = last if plan is self.live.plan else last + INSTANT
+        self.announced = self.live.plan, now
         return now
 
     async def on_query(self, request: Any, response: Any) -> Any:

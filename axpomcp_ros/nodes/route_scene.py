@@ -9,6 +9,7 @@ from visualization_msgs.msg import Marker
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.msg import Belief, Progress, Verdict
 from axpomcp_ros.nodes.scene import GREY, Feed, Scene, by_difficulty, marker
+from axpomcp_ros.shield import causes
 from axpomcp_ros.site.route import Route
 
 
@@ -35,12 +36,12 @@ class RouteScene(Scene):
             self.run_id, self.colours, self.overridden = belief.run, {}, set()
             self.redraw()
         segment = self.model.segment_of[belief.step]
-        self.colours[segment] = by_difficulty(np.asarray(belief.features)[:-1])
+        self.colours[segment] = by_difficulty(self.model.probabilities(np.asarray(belief.features)))
         self.changed.add(segment)
 
     def on_verdict(self, verdict: Verdict) -> None:
         super().on_verdict(verdict)
-        if self.verdict.cause in ("rule", "max_risk"):
+        if self.verdict.cause in (causes.RULE, causes.MAX_RISK):
             self.overridden.add(self.verdict.step)
 
     def part(self, segment: int) -> Marker:

@@ -63,7 +63,8 @@ class ShieldNode(Adapter):
         self.greeted: tuple[int, set[bytes]] = 0, set()  # the subscribers that are matched, and those that are known
         self.greet_until = 0.0
         self.reported, self.reported_at = self.gate.verdict, 0.0
-        self.awake_at, self.thawed_at = math.inf, -math.inf
+        self.awake_at: float | None = None  # when the process last ran
+        self.thawed_at: float | None = None  # and when it last came out of a freeze
         self.transit = 0.0  # of the last command before any freeze, with any offset of its sender's clock
         self.ros_clock = self.get_clock()
 
@@ -87,22 +88,25 @@ class ShieldNode(Adapter):
 
     def now(self) -> Now:
         before, self.awake_at = self.awake_at, time.monotonic()
-        if self.awake_at - before > self.settings.command_timeout:
+        if before is not None and self.awake_at - before > self.settings.command_timeout:
             self.thawed_at = self.awake_at
         return Now(self.ros_clock.now().nanoseconds * 1e-9, self.awake_at)
 
     def is_from_before_the_thaw(self, sent: float, now: Now) -> bool:
-        """A Twist has no stamp, so this goes by when DDS says that it was sent."""
-        transit, since_thaw = time.time() - sent, now.steady - self.thawed_at
-        if since_thaw <= BACKLOG:
-            return not transit - self.transit <= since_thaw
+        """A Twist has no stamp, so this goes by when DDS says that it was sent. On Humble that is NaN."""
+        transit = time.time() - sent
+        if self.thawed_at is not None and (since_thaw := now.steady - self.thawed_at) <= BACKLOG:
+            return math.isnan(transit) or math.isnan(self.transit) or transit - self.transit > since_thaw
         self.transit = transit
         return False
 
     def on_command(self, message: Any, sent: float) -> None:
         now, command = self.now(), from_twist(message)
         stamp = seconds(message.header.stamp) if self.stamped else 0  # teleoperation often leaves it at 0
-        limited = self.gate.limit(command, now, -math.inf if self.is_from_before_the_thaw(sent, now) else stamp or None)
+        if self.is_from_before_the_thaw(sent, now):
+            limited = self.gate.refuse(now)
+        else:
+            limited = self.gate.limit(command, now, stamp or None)
         self.last, self.commanded = message, True
         if limited is ZERO:
             self.send(ZERO)

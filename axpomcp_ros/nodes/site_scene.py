@@ -10,6 +10,7 @@ from axpomcp_ros.models.site_file import SEGMENT, centre_of
 from axpomcp_ros.msg import Surroundings
 from axpomcp_ros.nodes.diagnostics import ROUTINE
 from axpomcp_ros.nodes.scene import GREY, Feed, Scene, by_difficulty, colour, green_to_red, marker
+from axpomcp_ros.shield import causes
 from axpomcp_ros.site.floor import map_of, segments_of
 
 TILE = 16.0  # metres; the floor is sent in squares of this size
@@ -68,7 +69,7 @@ class SiteScene(Scene):
     def path(self, points: np.ndarray) -> Marker:
         """The first step has the speed that is in force, and the others the highest that their own risk permits."""
         verdict, top = self.verdict, len(self.actions) - 1
-        ahead = list(verdict.ahead) if verdict.cause in (*ROUTINE, "stale_command") else []
+        ahead = list(verdict.ahead) if verdict.cause in (*ROUTINE, causes.STALE_COMMAND) else []
         levels = dict(enumerate([verdict.permitted, *ahead[1:]]))
         pieces = np.stack([points[:-1], points[1:]], axis=1)
         line = marker("path", Marker.LINE_LIST, 0.12, GREY, pieces.reshape(-1, 2))

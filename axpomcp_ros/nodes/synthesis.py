@@ -82,7 +82,7 @@ class SynthesisNode(Adapter):
         policy = RemotePolicy(
             self.planner, self.model, patience=self.settings.planner_timeout, time_limit=request.time_limit
         )
-        inquiry = synthesize(
+        learner = synthesize(
             template,
             policy,
             strategy=request.strategy,
@@ -91,13 +91,13 @@ class SynthesisNode(Adapter):
             time_limit=request.time_limit,
             on_fit=on_fit,
         )
-        inquiry.save(path)
-        best = inquiry.result
+        learner.save(path)
+        best = learner.result
         response.success, response.message, response.path = True, f"wrote {path}", str(path)
         response.sentences, response.variables = best.strict.sentences(), list(best.strict.values)
         response.values, response.loose = list(best.strict.values.values()), list(best.loose.values.values())
         response.decisions, response.violations = best.decisions, best.violations
-        response.stopped_because = inquiry.stopped_because
+        response.stopped_because = learner.stopped_because
 
     def destination(self, output: str) -> Path:
         """Anyone on the network may call, so nothing is written outside the folder, or over another kind of file."""

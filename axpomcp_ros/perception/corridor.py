@@ -46,7 +46,8 @@ class Corridor:
         for each in steps:
             stretch = self._stretches.get(each) or self._stretches.setdefault(each, self._stretch(each, walls))
             stretch.scans += 1
-            stretch.hits += each in hit
+            if each in hit:
+                stretch.hits += 1
             if not stretch.seen.all():
                 stretch.seen |= self._visible(view, stretch.probes)
 
@@ -55,7 +56,8 @@ class Corridor:
         stretch = self._stretches.pop(step, None)
         if stretch is None:
             return None
-        if stretch.hits > (stretch.scans >= FEW_SCANS):
+        needed = 2 if stretch.scans >= FEW_SCANS else 1
+        if stretch.hits >= needed:
             return True
         shares = [stretch.seen[stretch.lanes == lane].mean() for lane in set(stretch.lanes.tolist())]
         return False if shares and min(shares) >= COVERED else None

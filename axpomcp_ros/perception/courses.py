@@ -22,13 +22,14 @@ from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.perception.trust import Fault
 from axpomcp_ros.perception.walls import Walls
+from axpomcp_ros.shield import causes
 from axpomcp_ros.site.floor import map_of
 from axpomcp_ros.site.line import Line, Pose
 from axpomcp_ros.site.occupancy import Map
 from axpomcp_ros.site.route import Route
 
-OFF_MAP = "off_map", "the robot's pose is not on the site's map"
-BAD_PLAN = "invalid_plan", "the plan has a point that is not finite, or not on the site's map"
+OFF_MAP = causes.OFF_MAP, "the robot's pose is not on the site's map"
+BAD_PLAN = causes.INVALID_PLAN, "the plan has a point that is not finite, or not on the site's map"
 MAP_MARGIN = 1.0  # metres beyond the map's edge that still count as on it
 
 
@@ -134,7 +135,7 @@ class RouteCourse(Course):
 
     @property
     def advice(self) -> str:
-        return self.place.mishaps.advice
+        return self.place.breaks.advice
 
     def on_speed(self, level: int) -> None:
         self._level, self._speed = level, max(self._speed, level)
@@ -152,7 +153,7 @@ class RouteCourse(Course):
         if (position := place.position) is not None:
             step = self.route.step_at(position)
             begun = position - self.route.edges[step] > min(AT_START, self.model.lengths[step] / 2)
-            self.run, self._speed = Run(step, step + int(begun)), self._level
+            self.run, self._speed = Run(step, step + 1 if begun else step), self._level
             self._corridor.forget()
         return False
 

@@ -12,6 +12,7 @@ NARROW = math.radians(15)  # the same, when the whole scan has no return
 NEAREST, EDGE = 0.6, 1.0  # metres; returns that are nearer, or this close to the laser's reach, may well vanish
 SUDDEN = 0.35  # seconds between scans, at most, for a return to count as lost
 DOUBT = 5.0  # seconds for which a missing wall counts against a beam
+UNTIL_A_RETURN = math.inf  # a doubt that time does not end
 
 
 class Darkness:
@@ -57,7 +58,12 @@ def _darken(
         for beam in range(first, end):
             lost += spacing if NEAREST < before[beam % count] < reach - EDGE else 0
             missing += spacing if through_walls[beam % count] else 0
-        fresh = math.inf if lost >= WIDE else DOUBT if missing >= (WIDE if has_returns else NARROW) else 0.0
+        if lost >= WIDE:
+            fresh = UNTIL_A_RETURN
+        elif missing >= (WIDE if has_returns else NARROW):
+            fresh = DOUBT
+        else:
+            fresh = 0.0
         for beam in range(first, end):
             doubt[beam % count] = max(fresh, doubt[beam % count] - elapsed) if (end - first) * spacing >= WIDE else 0
         first = end + 1

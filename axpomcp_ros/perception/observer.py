@@ -18,6 +18,7 @@ from axpomcp_ros.perception.paths import AT_REST, Motion
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.perception.trust import Fault, Trust
+from axpomcp_ros.shield import causes
 from axpomcp_ros.site.geometry import Mount, between
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
@@ -26,10 +27,11 @@ TIME_JUMP = 1.0  # seconds back, beyond which a stamp is a new timeline rather t
 POSE_GAP = 0.5  # the longest that a scan's pose is interpolated across
 FARTHEST = 1e9  # metres or radians; a pose beyond this is no pose
 MAX_YAW_ERROR = 1.0  # radians, as a standard deviation
+VARIANCES = 0, 7, 35  # of x, y and yaw, on the diagonal of a pose's covariance
 MEASURED_OVER = 0.3  # seconds of poses that give the robot's own velocity
 INSTANT = 1e-6  # by which a report that has only a newer scan is dated after the one before
 
-OTHER_MAP = "wrong_map", "the map that was received is not the one that the site was made from"
+OTHER_MAP = causes.WRONG_MAP, "the map that was received is not the one that the site was made from"
 
 
 class Observer:
@@ -98,10 +100,10 @@ class Observer:
         self._reported = progress.stamp, sent + INSTANT if progress.stamp == own else progress.stamp
         return progress._replace(stamp=self._reported[1], model=self.model.fingerprint)
 
-    def report_along(self, path: Callable[[np.ndarray], np.ndarray], level: int) -> Progress | None:
-        """The newest report of a site, for a robot nearby that takes another `path` and is driven at `level`."""
+    def report_along(self, path: Callable[[np.ndarray], np.ndarray], driven: int, permitted: int) -> Progress | None:
+        """The newest report of a site, for a robot nearby that takes another `path` and has these levels."""
         assert self.view
-        trip, end_points = self._trip_along(self.view, path(self._metres), level)
+        trip, end_points = self._trip_along(self.view, path(self._metres), _settling(driven, permitted))
         if UNSEEN in self._trip.sights:
             trip = trip._replace(sights=self._trip.sights)
         return self.course.progress(*self._poses[-1], self.view, trip, end_points)
@@ -119,7 +121,7 @@ class Observer:
 
     def on_covariance(self, covariance: Sequence[float]) -> None:
         """The localiser's own, as the 36 entries of a ROS pose. It holds until the next one."""
-        x, y, yaw = (covariance[i] for i in (0, 7, 35))
+        x, y, yaw = (covariance[i] for i in VARIANCES)
         most = self.settings.max_pose_error**2
         self._trust.pose_is_uncertain = not (x <= most and y <= most and yaw <= MAX_YAW_ERROR**2)
 
@@ -131,9 +133,9 @@ class Observer:
         self.motion = motion if math.isfinite(sum(motion)) else AT_REST
 
     def on_speed(self, level: int, permitted: int | None = None) -> None:
-        """The level that the robot is driven at now. A trip has the `permitted` one if it is braking to that."""
+        """The level that the robot is driven at now. It may be braking to the `permitted` one."""
         self._level = min(max(level, 0), len(self.model.actions) - 1)
-        self._settling = self._level if permitted is None else min(max(permitted, 0), self._level)
+        self._settling = self._level if permitted is None else _settling(self._level, permitted)
         self.course.on_speed(self._level)
 
     def on_braking(self, braking: Braking) -> None:
@@ -229,3 +231,8 @@ class Observer:
                 return pose if stamp - time < 0.05 else None
             later = time, pose
         return None
+
+
+def _settling(driven: int, permitted: int) -> int:
+    """The level that a trip begins at: the one that the robot is driven at, or is braking to."""
+    return min(driven, max(permitted, 0))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from axpomcp_ros.perception.mishaps import Mishaps
+from axpomcp_ros.perception.run_breaks import RunBreaks
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.route import Route
@@ -26,7 +26,7 @@ class RoutePosition:
         self.position: float | None = None
         self.actual = 0.0  # the same, but it follows the robot backwards too
         self.forward = False  # whether it faces along the route and is not reversing
-        self.mishaps = Mishaps()
+        self.breaks = RunBreaks()
         self._pose = Pose(0, 0, 0)
 
     def follow(self, pose: Pose, elapsed: float) -> None:
@@ -50,7 +50,7 @@ class RoutePosition:
 
     def lose(self, cause: str) -> None:
         if self.position is not None:
-            self.mishaps.broke_off(cause, self._pose)
+            self.breaks.broke_off(cause, self._pose)
         self.position = None
 
     def join(self, pose: Pose) -> None:
@@ -58,7 +58,7 @@ class RoutePosition:
         (positions,), (distances,), headings = self.route.project(np.array([pose[:2]]))
         fits = np.flatnonzero((distances <= self.settings.max_offset) & (np.cos(headings - pose.yaw) > 0.5))
         facing = np.cos(headings[distances.argmin()] - pose.yaw)
-        self.mishaps.looked_for_route(near=bool(distances.min() <= self.settings.max_offset), against=facing < -0.5)
+        self.breaks.looked_for_route(near=bool(distances.min() <= self.settings.max_offset), against=facing < -0.5)
         if not len(fits):
             return
         passes = np.split(fits, np.flatnonzero(np.diff(positions[fits]) > 2 * self.settings.max_offset + 1e-9) + 1)

@@ -6,15 +6,19 @@ import numpy as np
 
 from axpomcp_ros.perception.beams import Beams
 from axpomcp_ros.perception.lookout import View
+from axpomcp_ros.shield import causes
 from axpomcp_ros.site.line import Pose
 
 Fault = tuple[str, str]  # one word for programs, and a sentence for people
 
-LASER_BLIND = "laser_blind", "the laser gives no returns where there must be some, or hardly a valid beam"
-LASER_FROZEN = "laser_frozen", "the laser repeats one scan while the robot moves"
-POSE_FROZEN = "pose_frozen", "the pose does not change although the robot is being driven"
-POSE_UNCERTAIN = "pose_uncertain", "the localiser declares that it is too unsure of the pose"
-MAP_DISAGREES = "wrong_map", "the laser sees through the map's walls: the map, the pose or the laser's mount is wrong"
+LASER_BLIND = causes.LASER_BLIND, "the laser gives no returns where there must be some, or hardly a valid beam"
+LASER_FROZEN = causes.LASER_FROZEN, "the laser repeats one scan while the robot moves"
+POSE_FROZEN = causes.POSE_FROZEN, "the pose does not change although the robot is being driven"
+POSE_UNCERTAIN = causes.POSE_UNCERTAIN, "the localiser declares that it is too unsure of the pose"
+MAP_DISAGREES = (
+    causes.WRONG_MAP,
+    "the laser sees through the map's walls: the map, the pose or the laser's mount is wrong",
+)
 
 MEMORY = 0.5  # seconds over which the scans' agreement with the map is judged
 # Glass, open doors and moved racks let beams through, and a crowd hides walls. A wrong pose does both at once.

@@ -23,16 +23,22 @@ _UNRATED = float(UNTRIED) / 10  # no Q-value is this large, but those that stand
 
 
 class Decision(NamedTuple):
-    action: int
-    q: np.ndarray  # [action]; NaN for an action that was masked or never tried
-    visits: np.ndarray  # [action]
-    simulations: int
+    """What a search found."""
+
+    action: int  # an index into `model.actions`
+    q: np.ndarray  # [action]: the estimated return; NaN for an action that was masked or never tried
+    visits: np.ndarray  # [action]: the simulations that began with it
+    simulations: int  # in all; fewer than the budget if the search found the exact answer
 
 
 class Planner:
     """POMCP for one model. It holds scratch space, so each thread needs its own.
 
     Making one compiles the search or loads it from the cache: no decision ever waits for that.
+
+    Args:
+        model: From `load_model`, or a `Tabular` or a `Simulated`.
+        settings: The kind of search, and its budget.
     """
 
     def __init__(self, model: Model, settings: Settings | None = None) -> None:
@@ -55,7 +61,13 @@ class Planner:
         self._search(self._world.tables, root, self._tree, self._everything, 1, self._rates, 0)
 
     def decide(self, belief: Belief, *, seed: int = 0, permitted: np.ndarray | None = None) -> Decision:
-        """The best action. `permitted` masks the root. A seed and a simulation budget fix the result."""
+        """Searches for the best action.
+
+        Args:
+            belief: What is known, from `Model.initial` or `Model.update`.
+            seed: With a budget in simulations, it fixes the result.
+            permitted: [action] of Booleans. The search begins with none of the others.
+        """
         begun = time.perf_counter()
         model, seconds, most = self.model, self.settings.seconds, self._budget
         if belief.done:

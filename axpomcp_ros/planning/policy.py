@@ -67,14 +67,13 @@ class _Replaying:
 
 
 class LocalPolicy(_Replaying):
-    """A planner in this process."""
+    """A `planner` in this process, as the policy that `synthesize` asks."""
 
     def __init__(self, planner: "Planner") -> None:
         super().__init__(planner.model, lambda belief, _, seed: planner.decide(belief, seed=seed).action)
-        self.planner = planner
 
 
-class Questioner:
+class Oracle:
     """Gets an `Answer` for each history out of any policy."""
 
     def __init__(self, policy: AnyPolicy, model: Model) -> None:

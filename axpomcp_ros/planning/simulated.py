@@ -19,16 +19,23 @@ TRIALS = 20  # of each action, in search of a fraction
 
 
 class Simulated(Model):
-    """Numba compiles the functions and those that they call, so all of them use numbers, arrays and `np.random`.
+    """A model that is given as functions. Its beliefs are weighted particles.
+
+    Numba compiles the functions and those that they call, so all of them use numbers, arrays and `np.random`.
 
     Args:
+        states, actions, observations: Their names. Everywhere else, each is an index into these.
+        discount: For each step, above 0 and at most 1.
+        horizon: The steps in a run. A discount of 1 needs it.
+        name: For messages.
+        particles: How many states a belief holds.
         start: () -> a state drawn from the prior, as a one-dimensional array of integers.
         step: (state, action) -> reward. It changes the state in place.
         likelihood: (new state, action, observation) -> the observation's probability.
         label: (state) -> an index into `states`, whose probabilities are the features for rules.
         baseline: (state) -> the value of some simple policy, which the tuned search uses in place of rollouts.
-        endings: the observations that end a run.
-        features: by name, further features for rules. These are not compiled.
+        endings: The observations that end a run.
+        features: By name, further features for rules. These are not compiled.
     """
 
     def __init__(
@@ -182,7 +189,7 @@ def _resampled(particles: np.ndarray, weights: np.ndarray, rng: np.random.Genera
     """Where there is room, every distinct state keeps a particle and its weight, so none dies out."""
     states, kinds = np.unique(particles[weights > 0], axis=0, return_inverse=True)
     mass = np.bincount(kinds.ravel(), weights[weights > 0])
-    kept = int(len(states) <= len(weights) // 2)
+    kept = 1 if len(states) <= len(weights) // 2 else 0  # particles that each state is sure of
     draws = len(weights) - kept * len(states)
     copies = kept + np.diff(np.floor(mass.cumsum() / mass.cumsum()[-1] * draws + rng.random()), prepend=0).astype(int)
     shares = np.maximum(mass, 1e-200) / np.maximum(copies, 1) if kept else np.full(len(states), 1 / draws)

@@ -114,26 +114,29 @@ def layer(t: Tables, step: int) -> int:
 
 @inlined
 def informed(t: Tables, root: Root, state: Any) -> float:
+    step, size = state
     value = 0.0
-    for i in range(state[1]):
-        value += t.weights[i] * t.values[layer(t, state[0]), t.support[i]]
+    for i in range(size):
+        value += t.weights[i] * t.values[layer(t, step), t.support[i]]
     return value
 
 
 @inlined
 def gains(t: Tables, root: Root, state: Any, out: np.ndarray) -> None:
-    table = t.gains[layer(t, state[0])]
+    step, size = state
+    table = t.gains[layer(t, step)]
     for action in range(table.shape[1]):
         gain = 0.0
-        for i in range(state[1]):
+        for i in range(size):
             gain += t.weights[i] * table[t.support[i], action]
         out[action] = gain
 
 
 @inlined
 def key(t: Tables, root: Root, state: Any) -> np.uint64:
-    total = mix(np.uint64(state[0] if t.horizon else 0))
-    for i in range(state[1]):
+    step, size = state
+    total = mix(np.uint64(step if t.horizon else 0))
+    for i in range(size):
         total += tag(np.int64(t.support[i]), t.weights[i])
     return total
 

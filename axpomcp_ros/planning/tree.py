@@ -1,7 +1,7 @@
 """The search tree: its memory, which is allocated once and used for every decision, and what both searches do to it."""
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Tree(NamedTuple):
     state: np.ndarray  # one STATE
     path: np.ndarray  # [depth]: the STEPs of the running simulation
 
-    beliefs: "Beliefs | None"  # for the search over exact beliefs
+    beliefs: Any  # Beliefs, for the search over exact beliefs; else None
 
 
 class Beliefs(NamedTuple):

@@ -70,8 +70,8 @@ def rate_between(t: Tables, root: Root, step: int, speed: float) -> float:
 @inlined
 def move(t: Tables, root: Root, state: Any, level: int) -> tuple[float, float]:
     """The step's reward, and the speed at its end. Braking is free: the steps before have paid for it."""
-    step, length = state[0], root.lengths[state[0]]
-    before = min(state[1], t.mps[level])
+    step, speed = state
+    length, before = root.lengths[step], min(speed, t.mps[level])
     after = min(math.sqrt(before**2 + 2 * t.acceleration * length), t.mps[level])
     return length * (rate_between(t, root, step, before) + rate_between(t, root, step, after)) / 2, after
 
@@ -96,7 +96,9 @@ def believe(t: Tables, root: Root) -> tuple[int, float]:
 
 @inlined
 def observe(t: Tables, root: Root, state: Any, level: int, bits: np.uint64) -> tuple[Any, int, float]:
-    step, speed = state[0] + 1, move(t, root, state, level)[1]
+    now, _ = state
+    _, speed = move(t, root, state, level)
+    step = now + 1
     if step == len(root.lengths):
         return state, ENDED, 1.0
     if root.segments[step] != root.segments[step - 1]:
@@ -117,22 +119,25 @@ def best(t: Tables, root: Root, step: int) -> float:
 
 @inlined
 def baseline(t: Tables, root: Root, state: Any) -> float:
+    now, _ = state
     total = 0.0
-    for step in range(state[0], len(root.lengths)):
+    for step in range(now, len(root.lengths)):
         total += best(t, root, step)
     return total
 
 
 @inlined
 def gains(t: Tables, root: Root, state: Any, out: np.ndarray) -> None:
-    usual = best(t, root, state[0])
+    step, _ = state
+    usual = best(t, root, step)
     for level in range(len(t.mps)):
         out[level] = move(t, root, state, level)[0] - usual
 
 
 @inlined
 def key(t: Tables, root: Root, state: Any) -> np.uint64:
-    total = mix(np.uint64(state[0])) + tag(len(t.busy), state[1])
+    step, speed = state
+    total = mix(np.uint64(step)) + tag(len(t.busy), speed)
     for d in range(len(t.busy)):
         total += tag(d, t.chances[d])
     return total
@@ -154,7 +159,8 @@ def sample(t: Tables, root: Root, bits: np.uint64) -> tuple[int, float]:
 
 @inlined
 def drive(t: Tables, root: Root, state: Any, level: int, bits: np.uint64) -> tuple[Any, int, float]:
-    step = state[0] + 1
+    now, _ = state
+    step = now + 1
     reward, speed = move(t, root, state, level)
     if step == len(root.lengths):
         return state, ENDED, reward

@@ -14,6 +14,7 @@ from axpomcp_ros.planning.bits import first, inlined, mix, pick, second, tag
 from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, StateDynamics, World
 
 EXPLORATION = 1.0  # of the tuned search, in units of the most that one step can gain
+ANY = -1  # in place of an observation: all of them
 
 
 class Tables(NamedTuple):
@@ -27,7 +28,8 @@ class Tables(NamedTuple):
     sensor: np.ndarray  # [speed, difficulty, observation]
     lengths: np.ndarray  # [step]
     opens: np.ndarray  # [step]: the segment that begins there, or 0
-    held: np.ndarray  # [step, 2], not flat: discounted metres and steps to the segment's end; 0 at its start
+    metres_left: np.ndarray  # [step]: discounted, to the segment's end; 0 at its start
+    steps_left: np.ndarray  # [step]: likewise
     # By segment: see models.links.Entry.
     begin: np.ndarray  # of its cells in `chance` and `carry`
     previous: np.ndarray
@@ -63,8 +65,8 @@ def sample(t: Tables, root: Root, bits: np.uint64) -> tuple[int, int]:
 def drive(t: Tables, root: Root, state: Any, speed: int, bits: np.uint64) -> tuple[Any, int, np.float32]:
     step, difficulty = state
     case = np.uint64(speed * t.difficulties + difficulty)
-    collides = np.float32(first(bits) < t.collision[case])
-    reward = t.pay[np.uint64(speed)] * t.lengths[np.uint64(step)] - t.penalty * collides
+    loss = t.penalty if first(bits) < t.collision[case] else np.float32(0)
+    reward = t.pay[np.uint64(speed)] * t.lengths[np.uint64(step)] - loss
     observation = pick(t.sensor, np.int64(case) * t.observations, t.observations, second(bits))
     segment = t.opens[np.uint64(step + 1)]
     if segment:
@@ -77,7 +79,8 @@ def drive(t: Tables, root: Root, state: Any, speed: int, bits: np.uint64) -> tup
             row += pick(t.memory, t.slot[segment], t.leaves[previous], second(more)) * t.difficulties
         difficulty = pick(t.chance, row, t.difficulties, first(more))
         t.drawn[segment] = t.carry[np.uint64(row + difficulty)]
-    return (step + 1, difficulty), observation & 0xFFFF, reward
+    # Unsigned, the observation cannot be ENDED, so the compiler drops it from rollouts.
+    return (step + 1, difficulty), np.int64(np.uint16(observation)), reward
 
 
 # A belief is (step, segment, hash of the memory that it has left behind), with `cells` and `marginal`.
@@ -130,13 +133,14 @@ def advance(t: Tables, root: Root, state: Any) -> tuple[int, int, np.uint64]:
 
 @inlined
 def observe(t: Tables, root: Root, state: Any, speed: int, bits: np.uint64) -> tuple[Any, int, float]:
+    _, segment, _ = state
     case = speed * t.difficulties + pick(t.marginal, 0, t.difficulties, first(bits))
     observation = pick(t.sensor, case * t.observations, t.observations, second(bits))
     column = speed * t.difficulties * t.observations + observation
     chance = 0.0
     for d in range(t.difficulties):
         chance += t.marginal[d] * t.sensor[np.uint64(column + d * t.observations)]
-    for row in range(0, t.begin[state[1] + 1] - t.begin[state[1]], t.difficulties):
+    for row in range(0, t.begin[segment + 1] - t.begin[segment], t.difficulties):
         for d in range(t.difficulties):
             t.cells[np.uint64(row + d)] *= t.sensor[np.uint64(column + d * t.observations)] / chance
     step, segment, left = advance(t, root, state)
@@ -158,22 +162,23 @@ def reward(t: Tables, step: int, speed: int) -> float:
 @inlined
 def holding(t: Tables, step: int, speed: int, observation: int) -> float:
     """What the best held speed gains over the slowest from `step` on, weighted by the chance of
-    `observation` at `speed`. An observation of -1 stands for all of them."""
+    `observation` at `speed`."""
     best = 0.0
     for held in range(1, len(t.pay)):
-        gain, earned = 0.0, (t.pay[held] - t.pay[0]) * t.held[step, 0]
+        gain, earned = 0.0, (t.pay[held] - t.pay[0]) * t.metres_left[step]
         for d in range(t.difficulties):
-            weight = t.sensor[(speed * t.difficulties + d) * t.observations + observation] if observation >= 0 else 1
+            weight = t.sensor[(speed * t.difficulties + d) * t.observations + observation] if observation != ANY else 1
             risk = t.collision[held * t.difficulties + d] - t.collision[d]
-            gain += t.marginal[d] * weight * (earned - t.penalty * risk * t.held[step, 1])
+            gain += t.marginal[d] * weight * (earned - t.penalty * risk * t.steps_left[step])
         best = max(best, gain)
     return best
 
 
 @inlined
 def baseline(t: Tables, root: Root, state: Any) -> float:
-    value, weight = holding(t, state[0], 0, -1), 1.0
-    for step in range(state[0], min(state[0] + t.run_length, len(t.lengths))):
+    now, _, _ = state
+    value, weight = holding(t, now, 0, ANY), 1.0
+    for step in range(now, min(now + t.run_length, len(t.lengths))):
         value += weight * reward(t, step, 0)
         weight *= t.discount
         state = advance(t, root, state)
@@ -183,8 +188,8 @@ def baseline(t: Tables, root: Root, state: Any) -> float:
 @inlined
 def gains(t: Tables, root: Root, state: Any, out: np.ndarray) -> None:
     # The slowest speed's value after this step is the same for every action, and cancels.
-    step = state[0]
-    here = reward(t, step, 0) + holding(t, step, 0, -1)
+    step, _, _ = state
+    here = reward(t, step, 0) + holding(t, step, 0, ANY)
     for speed in range(len(t.pay)):
         future = 0.0
         for observation in range(t.observations):
@@ -208,9 +213,10 @@ def world(model: Velocity, *, tuned: bool) -> World:
     slots = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
     opens = np.zeros(model.steps + 1, np.uint32)
     opens[model.starts[:-1]] = range(len(entries))
-    held = np.zeros((model.steps + 1, 2))
+    metres_left, steps_left = np.zeros((2, model.steps + 1))
     for step in np.flatnonzero(opens[:-1] == 0)[:0:-1]:
-        held[step] = (model.lengths[step], 1) + model.discount * held[step + 1]
+        metres_left[step] = model.lengths[step] + model.discount * metres_left[step + 1]
+        steps_left[step] = 1 + model.discount * steps_left[step + 1]
     tables = Tables(
         difficulties=len(model.states),
         observations=len(model.observations),
@@ -222,7 +228,8 @@ def world(model: Velocity, *, tuned: bool) -> World:
         sensor=model.sensor.ravel(),
         lengths=model.lengths.astype(np.float32),
         opens=opens,
-        held=held,
+        metres_left=metres_left,
+        steps_left=steps_left,
         begin=np.cumsum([0, *(entry.chance.size for entry in entries)]),
         previous=np.array([entry.previous for entry in entries]),
         slot=np.array([slots[entry.first] for entry in entries]),

@@ -65,7 +65,7 @@ class RuleFile(Schema):
             )
         with located("never"):
             never = [model.action_index(name) for name in self.never]
-            if model.ordered and 0 in never:
+            if model.safe_action in never:
                 raise InputError("the slowest speed is always permitted")
         return Rules(self.template(model), {name.lower(): value for name, value in self.values.items()}, never)
 
@@ -84,12 +84,18 @@ def read_rule_file(path: PathLike) -> RuleFile:
 
 
 def load_rules(path: PathLike, model: Model) -> Rules:
+    """Reads the strict rules from the rule file at `path`. It must have been made for this `model`."""
     with located(path):
         return read_rule_file(path).strict(model)
 
 
 def load_template(source: PathLike, model: Model) -> Template | Auto:
-    """A bundled template, or a file. A rule file serves too; its values are left aside."""
+    """Reads a template.
+
+    Args:
+        source: "auto", "default", "paper", "tiger", or a file. A rule file serves too; its values are left aside.
+        model: The model whose features its formulas name.
+    """
     with located(source):
         if source == "auto":
             return Auto(model)
@@ -104,11 +110,11 @@ def _bundled(name: str, model: Model) -> dict[str, Any]:
     if name == "tiger":
         rules = {"open_left": "p(tiger_right) >= x", "open_right": "p(tiger_left) >= x"}
         return {"rules": rules, "fallback": "listen"}
-    if not model.ordered or len(model.actions) < 2:
+    if not isinstance(model, SpeedModel) or len(model.actions) < 2:
         raise InputError(f"this template is for models with two or more speeds, and {model.name} is not one; try auto")
     if name == "paper":
         return {"rules": {model.actions[-1]: "p(0) >= x1 or p(2) <= x2 or (p(0) >= x3 and p(1) >= x4)"}}
-    scale = "" if isinstance(model, SpeedModel) and model.risk_unit == "metre" else " * length"
+    scale = "" if model.risk_unit == "metre" else " * length"
     return {
         "rules": {
             model.actions[i]: f"risk({quoted(model.actions[i])}) <= x{i}{scale}" for i in range(1, len(model.actions))

@@ -19,14 +19,21 @@ MAX_COMPARISONS = 500
 
 
 class Auto(NamedTuple):
-    """In place of a template: the formulas are to be found too. `comparisons` fixes the most that each may have."""
+    """In place of a template for the `model`: the formulas are to be found too, each with at most `comparisons`."""
 
     model: Model
     comparisons: int | None = None
 
 
 class Template:
-    """`rules` maps an action's name or index to its formula."""
+    """Formulas with free variables, whose values `fit` or `synthesize` finds.
+
+    Args:
+        model: The model whose features the formulas name.
+        rules: A formula for each action that has one, by its name or index, such as {"fast": "p(clear) >= x"}.
+        where: A constraint on the variables, such as "x >= 0.5".
+        fallback: The action that replaces a forbidden one, if the actions are not speeds.
+    """
 
     def __init__(
         self, model: Model, rules: Mapping[str, str], *, where: str | None = None, fallback: str | None = None
@@ -39,7 +46,7 @@ class Template:
                 action = model.action_index(name)
                 if action in self.texts:
                     raise InputError(f"'{model.actions[action]}' has a rule already")
-                if model.ordered and action == 0:
+                if action == model.safe_action:
                     raise InputError("the slowest speed is always permitted, so it cannot have a rule")
                 self.texts[action], self.formulas[action] = text, parse(text, model)
             if sum(len(formula.comparisons(each)) for each in self.formulas.values()) > MAX_COMPARISONS:
@@ -55,7 +62,7 @@ class Template:
                 self.require_variables(formula.variables(self.where))
         with located("fallback"):
             self.fallback = None if fallback is None else model.action_index(fallback)
-            if model.ordered and self.fallback:
+            if model.safe_action is not None and self.fallback not in (None, model.safe_action):
                 raise InputError("for speeds it is always the slowest")
             if self.fallback is None and len(self.formulas) == len(model.actions):
                 raise InputError("is needed, since every action has a rule")
@@ -79,7 +86,13 @@ class Template:
 
 
 class Rules:
-    """`never` lists the actions that are forbidden outright, because no decision showed them."""
+    """A template with a value for each variable. Get them from `load_rules`, or as `Fit.strict`.
+
+    Args:
+        template: The formulas.
+        values: By the variable's name.
+        never: The actions that are forbidden outright, because no decision showed them.
+    """
 
     def __init__(self, template: Template, values: Mapping[str, float], never: Collection[int] = ()) -> None:
         with located("values"):
@@ -96,10 +109,11 @@ class Rules:
         """The truth of the action's formula alone, for one belief's features or rows of them."""
         return formula.holds(self.template.formulas[action], features, self.values)
 
-    def permits(self, action: int, features: np.ndarray) -> bool:
-        if action in self.never:
-            return False
-        return action not in self.template.formulas or bool(self.accepts(action, features))
+    def permits(self, action: int, features: np.ndarray) -> np.ndarray:
+        """The same with `never`, and for actions that have no formula. `Shield` adds `max_risk` and slower speeds."""
+        if action in self.never or action not in self.template.formulas:
+            return np.full(features.shape[:-1], action not in self.never)
+        return self.accepts(action, features)
 
     def condition(self, action: int) -> str | bool:
         return action not in self.never and formula.in_words(self.template.formulas[action], self.values)
@@ -111,6 +125,7 @@ class Rules:
         return sum(formula.size(each, self.values) for each in formulas)
 
     def sentences(self) -> list[str]:
+        """One for each action that has a rule."""
         return [self._sentence(action) for action in sorted(self.template.formulas.keys() | self.never)]
 
     def _sentence(self, action: int) -> str:

@@ -9,75 +9,104 @@ from axpomcp_ros.models import Model
 from axpomcp_ros.models.basis import odds
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.rules import Rules, load_rules
+from axpomcp_ros.shield import causes
 
 NO_RULES = "none"  # in place of a rule file: max_risk alone
+REMEMBERED = 1024  # beliefs whose objections are kept
 
 
 class Objection(NamedTuple):
-    cause: str  # one word, for programs
-    reason: str  # for people
+    """Why something is not permitted."""
+
+    cause: str  # for programs: one of `causes`
+    reason: str  # a sentence for people
 
 
 class Shield:
-    """`rules` may be None, for `max_risk` alone. `max_risk` is the model's unless given."""
+    """Says which actions a belief permits, and what to do in place of a forbidden one.
+
+    Args:
+        model: The model whose features it judges.
+        rules: Rules for that model, or None for `max_risk` alone.
+        max_risk: In place of the model's: a probability for each step of a route, or each metre of a site.
+    """
 
     def __init__(self, model: Model, rules: Rules | None, *, max_risk: float | None = None) -> None:
         self.model, self.rules = model, rules
-        self.max_risk = max_risk if max_risk is not None else model.max_risk if isinstance(model, SpeedModel) else 1
+        self.max_risk = model.max_risk if max_risk is None else max_risk
         self._known: dict[bytes, list[Objection | None]] = {}
 
+    def meets_rule(self, action: int, features: np.ndarray) -> np.ndarray:
+        """The action's own rule alone, for one belief's features or rows of them."""
+        if self.rules is None:
+            return np.ones(features.shape[:-1], bool)
+        return self.rules.permits(action, features)
+
+    def meets_max_risk(self, action: int, features: np.ndarray) -> np.ndarray:
+        """Likewise. A risk of NaN does not."""
+        return np.minimum(self.model.risk_in(features, action), 1) <= self.max_risk
+
     def objections(self, features: np.ndarray) -> list[Objection | None]:
-        """For each action, None if it is permitted. A speed is permitted only if every slower one is."""
+        """For each action, None if a belief with these features permits it."""
         key = features.tobytes()
         if key not in self._known:
-            if len(self._known) >= 1024:
+            if len(self._known) >= REMEMBERED:
                 self._known.clear()
-            found = [self._objection(action, features) for action in range(len(self.model.actions))]
-            if self.model.ordered:
-                for level in range(1, len(found)):
-                    found[level] = found[level - 1] or found[level]
-            elif all(found) and self.rules:
+            actions = range(len(self.model.actions))
+            own = [self._own_objection(action, features) for action in actions]
+            found = [next((own[each] for each in self.model.prerequisites(a) if own[each]), None) for a in actions]
+            if all(found) and self.rules:
                 found[self.rules.template.fallback or 0] = None
             self._known[key] = found
         return self._known[key]
 
     def permitted(self, features: np.ndarray) -> np.ndarray:
+        """[action] of Booleans, as a mask for `Planner.decide`."""
         return np.array([objection is None for objection in self.objections(features)])
 
     def decide(self, features: np.ndarray, requested: int, q: np.ndarray | None = None) -> tuple[int, Objection | None]:
-        """The action to execute, and the objection to the one requested, if there is any."""
+        """The action to execute, and the objection to the one requested, if there is any.
+
+        Args:
+            features: [feature], from `Model.features`.
+            requested: The action that the planner chose.
+            q: [action], the planner's Q-values. They choose the substitute, unless the actions are speeds.
+        """
         objections = self.objections(features)
         if objections[requested] is None:
             return requested, None
         permitted = [action for action, objection in enumerate(objections) if objection is None]
-        if self.model.ordered:
-            return permitted[-1], objections[requested]
-        if q is not None and (rated := [action for action in permitted if not np.isnan(q[action])]):
-            return max(rated, key=q.__getitem__), objections[requested]
-        fallback = self.rules.template.fallback if self.rules else None
-        return fallback if fallback in permitted else permitted[0], objections[requested]
+        return self._substitute(permitted, q), objections[requested]
 
     def sentences(self) -> list[str]:
+        """All that it enforces, in words."""
         sentences, model = self.rules.sentences() if self.rules else [], self.model
         if isinstance(model, SpeedModel) and self.max_risk < 1:
             bound = f"{self.max_risk:g} or less ({odds(self.max_risk, model.risk_unit)})"
             sentences.append(f"Above the slowest speed, keep the {model.risk_phrase} to {bound}. {model.basis}")
         return sentences
 
-    def _objection(self, action: int, features: np.ndarray) -> Objection | None:
+    def _substitute(self, permitted: list[int], q: np.ndarray | None) -> int:
+        if (action := self.model.substitute(permitted)) is not None:
+            return action
+        if q is not None and (rated := [action for action in permitted if not np.isnan(q[action])]):
+            return max(rated, key=q.__getitem__)
+        fallback = self.rules.template.fallback if self.rules else None
+        return fallback if fallback in permitted else permitted[0]
+
+    def _own_objection(self, action: int, features: np.ndarray) -> Objection | None:
         model, name = self.model, self.model.actions[action]
-        if isinstance(model, SpeedModel):
-            if action == 0:
-                return None
-            risk = float(model.collision[action] @ features[:-1])
-            if not min(risk, 1) <= self.max_risk:  # true of NaN too
-                return Objection("max_risk", f"the {model.risk_name} at {name} is {risk:.3g}, above {self.max_risk:g}")
-        if self.rules is None or self.rules.permits(action, features):
+        if action == model.safe_action:
+            return None
+        if not self.meets_max_risk(action, features):
+            risk = model.risk_in(features, action)
+            return Objection(causes.MAX_RISK, f"the {model.risk_name} at {name} is {risk:.3g}, above {self.max_risk:g}")
+        if self.rules is None or self.meets_rule(action, features):
             return None
         condition = self.rules.condition(action)
         if isinstance(condition, bool):
-            return Objection("rule", f"the rules never permit {name}")
-        return Objection("rule", f"{name} is permitted only if {condition}")
+            return Objection(causes.RULE, f"the rules never permit {name}")
+        return Objection(causes.RULE, f"{name} is permitted only if {condition}")
 
 
 def load_shield(source: PathLike, model: Model, *, max_risk: float | None = None) -> Shield:

@@ -8,27 +8,28 @@ from typing import NamedTuple
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import UNKNOWN
 from axpomcp_ros.models.trip import SIGHTS, UNSEEN, Progress
+from axpomcp_ros.shield import causes
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.shield.evidence import Evidence
 from axpomcp_ros.shield.odometer import Odometer
 from axpomcp_ros.shield.outlook import BLOCKED, Outlook
-from axpomcp_ros.shield.permits import Permits
+from axpomcp_ros.shield.permits import NO_REQUEST, Permits
 from axpomcp_ros.shield.timing import Limits, Now
 
 Command = tuple[float, float, float, float, float, float]  # linear x, y, z, then angular x, y, z
 ZERO: Command = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 STOPS = 3  # zeros sent before going quiet, in case one is lost
 
-# With the cause "permitted", the shield overrides nothing.
-AT_TOP_SPEED = Objection("permitted", "top speed is permitted")
-SPEEDING_UP = Objection("permitted", "top speed is permitted, and the cap is rising to it")
-ASKED_FOR_LESS = Objection("permitted", "top speed is permitted, but the velocity command asks for less")
+# With this cause, the shield overrides nothing.
+AT_TOP_SPEED = Objection(causes.PERMITTED, "top speed is permitted")
+SPEEDING_UP = Objection(causes.PERMITTED, "top speed is permitted, and the cap is rising to it")
+ASKED_FOR_LESS = Objection(causes.PERMITTED, "top speed is permitted, but the velocity command asks for less")
 NEARLY = 0.95  # of top speed; a controller's commands waver
-NO_HISTORY = Objection("no_history", "the observer has not sent a valid history up to this step")
-UNCALIBRATED = Objection("uncalibrated", "the model is not calibrated: run calibrate, or set accept_uncalibrated")
-STALE_COMMAND = Objection("stale_command", "the velocity command is too old, so the robot is stopped")
-TIME_JUMP = Objection("time_jump", "the clock has jumped back, so the robot is stopped")
-BAD_COMMAND = Objection("invalid_command", "the velocity command is not finite, so the robot is stopped")
+NO_HISTORY = Objection(causes.NO_HISTORY, "the observer has not sent a valid history up to this step")
+UNCALIBRATED = Objection(causes.UNCALIBRATED, "the model is not calibrated: run calibrate, or set accept_uncalibrated")
+STALE_COMMAND = Objection(causes.STALE_COMMAND, "the velocity command is too old, so the robot is stopped")
+TIME_JUMP = Objection(causes.TIME_JUMP, "the clock has jumped back, so the robot is stopped")
+BAD_COMMAND = Objection(causes.INVALID_COMMAND, "the velocity command is not finite, so the robot is stopped")
 
 
 def scaled(command: Command, ratio: float) -> Command:
@@ -38,16 +39,18 @@ def scaled(command: Command, ratio: float) -> Command:
 
 
 class Verdict(NamedTuple):
+    """What the shield lets through, and why. A level is an index into the model's speeds, from 0 for the slowest."""
+
     run: int
     step: int
-    requested: int
-    permitted: int
-    driven: int
+    requested: int  # the planner's level, or -1 with no valid permit
+    permitted: int  # the level in force
+    driven: int  # the level of the command that left the shield last
     objection: Objection | None
 
     @property
     def cause(self) -> str:
-        """One word, for programs."""
+        """For programs: one of `causes`."""
         return (self.objection or AT_TOP_SPEED).cause
 
     @property
@@ -76,7 +79,7 @@ class Gate:
         self._evidence, self._outlook = Evidence(model), Outlook(model, limits, self.braking, self._odometer)
         self._history_lag: int | None = None  # steps by which the outlook's history is short; None with no outlook
         self._now: Now | None = None
-        self._standing = (-1, 0)  # the levels requested and permitted
+        self._requested, self._permitted = NO_REQUEST, 0  # levels
         self._objection: Objection | None = None
         self._stopped_because: Objection | None = None
         self._command: tuple[Command, Now] | None = None  # the one in force, and its age
@@ -90,7 +93,7 @@ class Gate:
     def verdict(self) -> Verdict:
         objection = self._stopped_because or self._objection or self._why_not_at_top_speed()
         driven = self.model.level_of(self._odometer.speed)
-        return Verdict(self.permits.run, self.permits.step, *self._standing, driven, objection)
+        return Verdict(self.permits.run, self.permits.step, self._requested, self._permitted, driven, objection)
 
     @property
     def ahead(self) -> list[int]:
@@ -136,6 +139,11 @@ class Gate:
         self._command = (command, born) if any(command) else None
         return self._capped(command, now)
 
+    def refuse(self, now: Now) -> Command:
+        """What to send for a command that is known to be old, whatever its stamp."""
+        self._judge(now)
+        return self._stop(TIME_JUMP if self._rewound else STALE_COMMAND)
+
     def tick(self, now: Now) -> Command | None:
         """What to send although no command has come: a lower speed, a stop, or nothing."""
         self._judge(now)
@@ -156,7 +164,7 @@ class Gate:
             if self._command:
                 self._stops_left, self._rewound = STOPS, True
         risen = max(self._rising, self._odometer.rolling) + self.limits.acceleration * max(now.ros - before.ros, 0)
-        self._rising = min(risen, self.model.mps[self._standing[1]])
+        self._rising = min(risen, self.model.mps[self._permitted])
         self._odometer.advance(now.since(before), now.ros)
 
     def _survey(self) -> None:
@@ -174,7 +182,7 @@ class Gate:
 
     def _judge(self, now: Now) -> None:
         self.advance(now)
-        requested, level, objection = self.permits.standing(now)
+        requested, level, objection = self.permits.permission(now)
         if not self._trusted and (level or not objection):
             level, objection = 0, UNCALIBRATED
         if level and not (self._history_lag == 0 or (self._history_lag and self.permits.handing_over(now))):
@@ -185,7 +193,7 @@ class Gate:
             objection = ahead or objection
         if objection is None and level < len(self.model.mps) - 1:
             objection = self._why_no_faster(level)
-        self._standing, self._objection = (requested, level), objection
+        self._requested, self._permitted, self._objection = requested, level, objection
         self._rising = min(max(self._rising, self._odometer.rolling), self.model.mps[level])
         self.cap = max(self._rising, min(self._ramped(now), gradual))
 
@@ -194,7 +202,7 @@ class Gate:
         if self._odometer.speed <= self.model.mps[0]:
             return 0.0
         # On a site, a permit answers to the same sights as the outlook. On a route, a lower one is news.
-        routine = objection is None or objection.cause in ("rule", "max_risk")
+        routine = objection is None or objection.cause in (causes.RULE, causes.MAX_RISK)
         if self.model.has_sights and routine and self._history_lag == 0:
             return self._outlook.in_time()
         return min(self._outlook.in_time(), self.model.mps[permit_level])
@@ -223,7 +231,7 @@ class Gate:
             why = f"the sight is {SIGHTS[max(progress.trip.sights[: level + 1])]}, so more is not worth its risk"
         else:
             why = "more is not worth its risk"
-        return Objection(AT_TOP_SPEED.cause, f"the planner asks for {names[level]}: {why}")
+        return Objection(causes.PERMITTED, f"the planner asks for {names[level]}: {why}")
 
     def _capped(self, command: Command, now: Now) -> Command:
         speed = math.hypot(command[0], command[1])

@@ -1,24 +1,24 @@
 """The shield's own judgement of the way ahead, from the observer's evidence alone."""
 
-import math
 from typing import NamedTuple
 
 from axpomcp_ros.models import Belief
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.trip import FREE, OBSTACLE, SIGHTS, UNSEEN, Progress
+from axpomcp_ros.shield import causes
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.shield.odometer import Odometer
 from axpomcp_ros.shield.timing import Limits
 
-SEGMENT_END = Objection("segment_end", "the segment ends within braking distance, and what follows is riskier")
+SEGMENT_END = Objection(causes.SEGMENT_END, "the segment ends within braking distance, and what follows is riskier")
 JOINED_LATE = Objection(
-    "joined_late", "the run began inside this segment, or one linked to it, and has missed evidence"
+    causes.JOINED_LATE, "the run began inside this segment, or one linked to it, and has missed evidence"
 )
-SHORT_SIGHT = Objection("short_sight", "the observer has not reported as far ahead as the robot needs to brake")
+SHORT_SIGHT = Objection(causes.SHORT_SIGHT, "the observer has not reported as far ahead as the robot needs to brake")
 BLOCKED = {
-    OBSTACLE: Objection("obstacle", "something is inside the stopping field, or about to be"),
-    UNSEEN: Objection("unseen", "part of the stopping field is out of the laser's view"),
+    OBSTACLE: Objection(causes.OBSTACLE, "something is inside the stopping field, or about to be"),
+    UNSEEN: Objection(causes.UNSEEN, "part of the stopping field is out of the laser's view"),
 }
 
 
@@ -26,7 +26,7 @@ class Barrier(NamedTuple):
     metres: float  # from where the robot was at the progress
     level: int  # the highest that is permitted there
     objection: Objection
-    commits: float = math.inf  # the level from which on the robot is committed to it, however far it is
+    commits: int | None = None  # the level from which on the robot is committed to it, however far it is
 
 
 class Outlook:
@@ -61,7 +61,7 @@ class Outlook:
         for step, (start, sight) in enumerate(zip(trip.starts, trip.sights, strict=True)):
             # A route's risks take no account of sights, so anything in the top speed's field means the slowest.
             if sight == UNSEEN or (sight == OBSTACLE and not model.has_sights):
-                self._barriers.append(Barrier(start, 0, BLOCKED[sight], 1 if step < top else math.inf))
+                self._barriers.append(Barrier(start, 0, BLOCKED[sight], 1 if step < top else None))
         for step, (metres, features, next_segment) in enumerate(model.ahead(belief, progress, first_step)):
             if metres > self._horizon and not model.has_sights:
                 break
@@ -94,7 +94,7 @@ class Outlook:
         model = self.model
         speed = model.mps[self._unsurprised] if model.has_sights else model.mps[-1]
         for barrier in self._barriers:
-            if barrier.commits == math.inf:
+            if barrier.commits is None:
                 speed = min(speed, max(model.mps[barrier.level], self._fastest_before(barrier)))
             elif not model.has_sights:
                 speed = min(speed, model.mps[barrier.level])
@@ -106,4 +106,5 @@ class Outlook:
         return min(self._braking.fastest(metres, slowest), after_lag)
 
     def _reaches(self, level: int, barrier: Barrier) -> bool:
-        return level >= barrier.commits or self.model.mps[level] >= self._fastest_before(barrier)
+        committed = barrier.commits is not None and level >= barrier.commits
+        return committed or self.model.mps[level] >= self._fastest_before(barrier)

@@ -8,29 +8,31 @@ import numpy as np
 
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.trip import SIGHTS, Progress
+from axpomcp_ros.shield import causes
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.shield.timing import Limits, Now
 
 NO_REQUEST = -1
 KEPT = 16  # steps remembered, for messages that come before their progress
 LONGEST_TRIP = 128  # steps
+BEFORE_ALL = Now(-math.inf, -math.inf)  # so any message is newer
 
-NO_PROGRESS = Objection("no_progress", "no progress has been received")
-STALE_PROGRESS = Objection("stale_progress", "progress is too old: the observer or its sensors have stopped")
-OFF_ROUTE = Objection("off_route", "the robot is not on its route")
+NO_PROGRESS = Objection(causes.NO_PROGRESS, "no progress has been received")
+STALE_PROGRESS = Objection(causes.STALE_PROGRESS, "progress is too old: the observer or its sensors have stopped")
+OFF_ROUTE = Objection(causes.OFF_ROUTE, "the robot is not on its route")
 BAD_PROGRESS = Objection(
-    "invalid_progress", "progress names a step, a distance or a sight that the model does not have"
+    causes.INVALID_PROGRESS, "progress names a step, a distance or a sight that the model does not have"
 )
-NO_PERMIT = Objection("no_permit", "the planner has not sent a belief and an action for this step")
-EXPIRED = Objection("expired", "the permit is too old: the planner has stopped or hangs")
-FUTURE = Objection("future_stamp", "a stamp is from the future: the clocks disagree")
-WRONG_MODEL = Objection("wrong_model", "the planner has another model")
-OTHER_OBSERVER = Objection("wrong_model", "the observer has another model")
-BAD_BELIEF = Objection("invalid_belief", "the belief is not a distribution for this step")
-BAD_ACTION = Objection("invalid_action", "the action is not one of the model's speeds")
+NO_PERMIT = Objection(causes.NO_PERMIT, "the planner has not sent a belief and an action for this step")
+EXPIRED = Objection(causes.EXPIRED, "the permit is too old: the planner has stopped or hangs")
+FUTURE = Objection(causes.FUTURE_STAMP, "a stamp is from the future: the clocks disagree")
+WRONG_MODEL = Objection(causes.WRONG_MODEL, "the planner has another model")
+OTHER_OBSERVER = Objection(causes.WRONG_MODEL, "the observer has another model")
+BAD_BELIEF = Objection(causes.INVALID_BELIEF, "the belief is not a distribution for this step")
+BAD_ACTION = Objection(causes.INVALID_ACTION, "the action is not one of the model's speeds")
 
 
-class Standing(NamedTuple):
+class Permission(NamedTuple):
     requested: int
     level: int
     objection: Objection | None
@@ -43,12 +45,12 @@ class _Message(NamedTuple):
 
 
 class _Pair:
-    __slots__ = ("action", "belief", "standing")
+    __slots__ = ("action", "belief", "permission")
 
     def __init__(self) -> None:
         self.belief: _Message | None = None
         self.action: _Message | None = None
-        self.standing: Standing | None = None  # what the two give, while they are fresh
+        self.permission: Permission | None = None  # what the two give, while they are fresh
 
 
 def progress_fault(model: SpeedModel, progress: Progress) -> Objection | None:
@@ -85,7 +87,7 @@ class Permits:
     def replace_shield(self, shield: Shield) -> None:
         self.shield, self._bridge = shield, None
         for pair in self._pairs.values():
-            pair.standing = None
+            pair.permission = None
 
     def on_progress(self, progress: Progress, now: Now) -> bool:
         """Whether it was sound, and news."""
@@ -114,50 +116,50 @@ class Permits:
             0 <= step < self.model.steps
             and len(content) == len(self.model.states) + 1
             and min(content) >= 0
-            and abs(sum(content[:-1]) - 1) <= 1e-6
-            and math.isclose(content[-1], self.model.lengths[step])
+            and abs(self.model.probabilities(np.array(content)).sum() - 1) <= 1e-6
+            and math.isclose(self.model.length_in(np.array(content)), self.model.lengths[step])
         ):
             fault = BAD_BELIEF
         pair = self._pair(run, step)
-        pair.belief, pair.standing = self._newer(pair.belief, content, fault, stamp, now), None
+        pair.belief, pair.permission = self._newer(pair.belief, content, fault, stamp, now), None
 
     def on_action(self, run: int, step: int, model: str, speed: int, stamp: float, now: Now) -> None:
         known = 0 <= speed < len(self.model.actions)
         fault = WRONG_MODEL if model != self.model.fingerprint else None if known else BAD_ACTION
         pair = self._pair(run, step)
-        pair.action, pair.standing = self._newer(pair.action, (speed,), fault, stamp, now), None
+        pair.action, pair.permission = self._newer(pair.action, (speed,), fault, stamp, now), None
 
-    def standing(self, now: Now) -> Standing:
+    def permission(self, now: Now) -> Permission:
         progress = self._progress
         if progress is None or progress.fault:
-            return Standing(NO_REQUEST, 0, progress.fault if progress else NO_PROGRESS)
+            return Permission(NO_REQUEST, 0, progress.fault if progress else NO_PROGRESS)
         if now.since(progress.born) > self.limits.progress_timeout:
-            return Standing(NO_REQUEST, 0, STALE_PROGRESS)
+            return Permission(NO_REQUEST, 0, STALE_PROGRESS)
         pair = self._pairs.get((self.run, self.step))
-        standing = self._standing(pair, now)
-        if standing.objection is NO_PERMIT and self._bridge and self.handing_over(now):
+        permission = self._permission(pair, now)
+        if permission.objection is NO_PERMIT and self._bridge and self.handing_over(now):
             # Half of the next permit is already evidence against the last one.
-            level = self._standing(self._bridge, now).level
+            level = self._permission(self._bridge, now).level
             if pair and pair.action:
                 level = min(level, pair.action.content[0])
             if pair and pair.belief:
                 level = self.shield.decide(np.array(pair.belief.content), level)[0]
-            return Standing(NO_REQUEST, level, Objection("handover", "waiting for this step's permit"))
-        return standing
+            return Permission(NO_REQUEST, level, Objection(causes.HANDOVER, "waiting for this step's permit"))
+        return permission
 
-    def _standing(self, pair: _Pair | None, now: Now) -> Standing:
+    def _permission(self, pair: _Pair | None, now: Now) -> Permission:
         belief, action = (pair.belief, pair.action) if pair else (None, None)
         if fault := (belief and belief.fault) or (action and action.fault):
-            return Standing(NO_REQUEST, 0, fault)
+            return Permission(NO_REQUEST, 0, fault)
         if not (pair and belief and action):
-            return Standing(NO_REQUEST, 0, NO_PERMIT)
+            return Permission(NO_REQUEST, 0, NO_PERMIT)
         if max(now.since(belief.born), now.since(action.born)) > self.limits.permit_timeout:
-            return Standing(NO_REQUEST, 0, EXPIRED)
-        if pair.standing is None:
-            pair.standing = Standing(
+            return Permission(NO_REQUEST, 0, EXPIRED)
+        if pair.permission is None:
+            pair.permission = Permission(
                 action.content[0], *self.shield.decide(np.array(belief.content), action.content[0])
             )
-        return pair.standing
+        return pair.permission
 
     def _pair(self, run: int, step: int) -> _Pair:
         if (run, step) not in self._pairs:
@@ -170,10 +172,10 @@ class Permits:
         """The message to hold. A late one changes nothing, and a duplicate renews nothing."""
         if not stamp <= now.ros + self.limits.clock_skew:
             # Its stamp is not kept, or it would make every sound message look late.
-            return _Message(old.born if old else Now(-math.inf, -math.inf), content, FUTURE)
+            return _Message(old.born if old else BEFORE_ALL, content, FUTURE)
         if old is None or stamp > old.born.ros:
             return _Message(Now(stamp, now.steady), content, fault)
         if stamp < old.born.ros or old.fault or (content == old.content and not fault):
             return old
-        conflict = Objection("conflict", "two messages with one stamp disagree: is a node running twice?")
+        conflict = Objection(causes.CONFLICT, "two messages with one stamp disagree: is a node running twice?")
         return _Message(old.born, content, fault or conflict)

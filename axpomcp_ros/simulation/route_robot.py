@@ -88,5 +88,6 @@ class RouteRobot:
         self.expected_return += share * model.discount**belief.step * model.reward(belief, level)
         self.expected_collisions += share * model.risk(belief, level)
         before, self._luck = self._luck, self._luck - share * model.collision[level, self._difficulty]
-        self.collisions += int(self._luck < 0 <= before)
+        if self._luck < 0 <= before:
+            self.collisions += 1
         self._fastest = max(self._fastest, level)

@@ -122,5 +122,6 @@ class SiteRobot:
         for person in np.flatnonzero((along > 0) & (gaps < self.site.file.clearance)):
             sight_line = np.linspace(self.pose[:2], self.crowd.places[person], 100)
             if not self.world.map.has_wall(*sight_line.T).any():
-                self.collisions += int(self.seconds - self._met[person] > ENCOUNTER)
+                if self.seconds - self._met[person] > ENCOUNTER:
+                    self.collisions += 1
                 self._met[person] = self.seconds

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import shapely
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.model import MAX_STEPS
@@ -13,6 +14,7 @@ from axpomcp_ros.models.model import MAX_STEPS
 CORNER = math.radians(20)  # of turning since the segment began
 MAX_POINTS = 100_000  # of a route, once its wiggles are smoothed away; so its file can always be read back
 SHORTEST = 0.5  # metres; a corner sooner than this after the last one, or before the end, does not cut
+PIECE = 500  # points that are simplified at a time
 _TOO_WINDING = f"the route has more than the limit of {MAX_POINTS:,} bends; smooth it, or split it into several"
 
 
@@ -45,21 +47,15 @@ def cut(
 
 
 def _simplified(points: np.ndarray, tolerance: float) -> np.ndarray:
-    """Douglas and Peucker's method, a few hundred points at a time so that the cost stays linear."""
-    kept = {*range(0, len(points), 500), len(points) - 1}
-    open_ = list(itertools.pairwise(sorted(kept)))
-    while open_:
-        if len(kept) > MAX_POINTS:
+    """Douglas and Peucker's method, piece by piece so that the cost stays linear."""
+    pieces, count = [points[:1]], 1
+    for first in range(0, len(points) - 1, PIECE):
+        line = shapely.LineString(points[first : first + PIECE + 1])
+        pieces.append(shapely.get_coordinates(line.simplify(tolerance, preserve_topology=False))[1:])
+        count += len(pieces[-1])
+        if count > MAX_POINTS:
             raise InputError(_TOO_WINDING)
-        first, last = open_.pop()
-        inner, chord = points[first + 1 : last] - points[first], points[last] - points[first]
-        if len(inner):
-            along = np.clip(inner @ chord / (chord @ chord or 1), 0, 1)
-            distances = np.linalg.norm(inner - along[:, None] * chord, axis=1)
-            if distances.max() > tolerance:
-                kept.add(farthest := first + 1 + int(distances.argmax()))
-                open_ += [(first, farthest), (farthest, last)]
-    points = points[sorted(kept)]
+    points = np.concatenate(pieces)
     return points[np.append(True, np.diff(points, axis=0).any(axis=1))]
 
 

@@ -55,7 +55,8 @@ def _read_graph(path: PathLike, frame: str) -> tuple[dict[str, tuple[float, floa
             elif "startid" in properties or "LineString" in geometry.get("type", ""):
                 edges.add((_id(properties["startid"]), _id(properties["endid"])))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
-        raise InputError(f"is not a Nav2 route graph: {'it lacks ' * isinstance(error, KeyError)}{error}") from None
+        fault = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"is not a Nav2 route graph: {fault}") from None
     if strays:
         way_out = "Give its place in that one" if len(strays) < len(places) else "If that is the map's, --set map_frame"
         raise InputError(f"{strays[0]}, not in '{frame}', and only a running robot's TF could move it. {way_out}")

@@ -37,7 +37,15 @@ def load_map(path: PathLike) -> Map:
         image_path = Path(path).parent / file.image
         with located(f"image: {file.image}"):
             cells = _read_cells(read_bytes(image_path, megabytes=256), file)[::-1]
-    return Map(cells == OCCUPIED, file.resolution, file.origin[:2], (cells >= 0) & (cells < OCCUPIED), image_path)
+    return Map(cells == OCCUPIED, file.resolution, file.origin[:2], (cells >= 0) & (cells < OCCUPIED))
+
+
+def files_of_map(path: PathLike) -> list[Path]:
+    """Its YAML file and its image, as far as they can be told."""
+    try:
+        return [Path(path), Path(path).parent / validate(MapFile, _known_keys(read_yaml(path))).image]
+    except InputError:
+        return [Path(path)]
 
 
 def _known_keys(content: dict[str, Any]) -> dict[str, Any]:

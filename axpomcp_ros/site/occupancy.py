@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,6 @@ class Map(NamedTuple):
     origin: tuple[float, float]  # its rows run along x: Nav2 ignores the yaw of a map
     # Of a map that was read from a file:
     floor: np.ndarray | None = None  # the cells that are known to be free
-    image: Path | None = None
 
     def has_wall(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """False beyond the map's edge."""

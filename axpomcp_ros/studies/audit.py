@@ -1,11 +1,12 @@
 """All that `check` finds out about rules."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from axpomcp_ros.models import Model
 from axpomcp_ros.models.basis import odds
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.rules import Rules
@@ -14,28 +15,30 @@ from axpomcp_ros.synthesis import risk, scores
 from axpomcp_ros.synthesis.reachable import explore
 from axpomcp_ros.traces import Decisions
 
+LISTED_SEGMENTS, LISTED_FEATURES = 100, 16
+
 
 @dataclass(frozen=True)
 class Audit:
-    """Everything is by action name. The entries from `max_risk` on are for routes and sites, and else empty."""
+    """What `audit` found. Each dict is by action name. From `max_risk` on, entries are for routes and sites alone."""
 
     sentences: list[str]
     decisions: int
     f1: dict[str, float | None]
     violations: int
     unexpected: list[dict[str, Any]]
-    max_risk: float | None
-    risk: str | None  # what the risks are, such as "collision risk of a step"
-    risk_unit: str
-    calibrated: bool | None
-    basis: str | None  # what those risks rest on
-    worst_risk: dict[str, float | None]  # under the speed's formula alone; None if it never holds
-    worst_belief: dict[str, dict[str, float] | None]
-    worst_risk_shielded: dict[str, float | None]
-    rules_bind: dict[str, float]  # the share of beliefs in which the rules forbid the speed
-    max_risk_binds: dict[str, float]  # and in which they permit it, but max_risk does not
-    always_slowest_segments: list[int]
-    all_beliefs_tried: bool
+    max_risk: float | None = None
+    risk: str | None = None  # what the risks are, such as "collision risk of a step"
+    risk_unit: str = "step"
+    calibrated: bool | None = None
+    basis: str | None = None  # what those risks rest on
+    worst_risk: dict[str, float | None] = field(default_factory=dict)  # under its formula alone; None if it never holds
+    worst_belief: dict[str, dict[str, float] | None] = field(default_factory=dict)
+    worst_risk_shielded: dict[str, float | None] = field(default_factory=dict)
+    rules_bind: dict[str, float] = field(default_factory=dict)  # the share of beliefs in which the rules forbid it
+    max_risk_binds: dict[str, float] = field(default_factory=dict)  # and in which only max_risk does
+    always_slowest_segments: list[int] = field(default_factory=list)
+    all_beliefs_tried: bool = True
 
     def risk_rows(self) -> list[tuple[object, ...]]:
         def percent(share: float | None) -> str:
@@ -61,13 +64,14 @@ class Audit:
     def risk_notes(self) -> list[str]:
         slowest, own = next(iter(self.worst_risk.items()))
         counted = f"the {self.risk} is up to {self._odds(own)}" if own else "the model counts no risk at all"
-        segments = ", ".join(map(str, self.always_slowest_segments[:100])) or "none"
-        more = len(self.always_slowest_segments) - 100
+        segments = ", ".join(map(str, self.always_slowest_segments[:LISTED_SEGMENTS])) or "none"
+        if (more := len(self.always_slowest_segments) - LISTED_SEGMENTS) > 0:
+            segments += f" and {more:,} more"
         return [
             f"Nothing bounds the slowest speed. At {slowest}, {counted}.",
             f"Shares are of the {'recorded decisions' if self.decisions else 'reachable beliefs, by frequency'}.",
             f"Segments where no {'reachable' if self.all_beliefs_tried else 'sampled'} belief permits more than "
-            f"{slowest}: {segments}{f' and {more:,} more' * (more > 0)}.",
+            f"{slowest}: {segments}.",
         ]
 
     def unexpected_rows(self, most: int) -> list[tuple[object, ...]]:
@@ -87,14 +91,28 @@ class Audit:
 def audit(
     rules: Rules, decisions: Decisions | None = None, on_progress: Callable[[float], None] = lambda _: None
 ) -> Audit:
+    """Proves the worst risk that rules permit, and finds the decisions that they do not explain.
+
+    Args:
+        rules: The rules, which know their model.
+        decisions: To score the rules against, such as from `load_traces`.
+        on_progress: Gets the share of the work that is done, from 0 to 1.
+    """
     model, names = rules.model, rules.model.actions
+    unexpected = _unexpected(rules, decisions, on_progress) if decisions else []
+    return Audit(
+        sentences=rules.sentences(),
+        decisions=len(decisions or ()),
+        f1={names[a]: scores.f1(rules, a, decisions) if decisions else None for a in rules.template.formulas},
+        violations=len(unexpected),
+        unexpected=unexpected,
+        **(_risks(model, rules, decisions) if isinstance(model, SpeedModel) else {}),
+    )
 
-    def belief(features: Any) -> dict[str, float]:
-        named = list(zip(model.states + model.extras, map(float, features), strict=True))
-        likeliest = sorted((pair for pair in named if pair[1]), key=lambda pair: -pair[1])
-        return dict(named if len(named) <= 16 else likeliest[:16])
 
-    unexpected = [
+def _unexpected(rules: Rules, decisions: Decisions, on_progress: Callable[[float], None]) -> list[dict[str, Any]]:
+    names = rules.model.actions
+    return [
         {
             "run": str(decisions.runs[each.decision]),
             "step": int(decisions.steps[each.decision]),
@@ -102,40 +120,44 @@ def audit(
             "rule": names[each.rule],
             "accepted": each.accepted,
             "distance": each.distance,
-            "belief": belief(decisions.features[each.decision]),
+            "belief": _named(rules.model, decisions.features[each.decision]),
         }
-        for decisions in filter(None, [decisions])
         for each in scores.unexpected(rules, decisions, on_progress)
     ]
-    alone, shielded, shares, slow, certain = {}, {}, {}, list[int](), True
-    if isinstance(model, SpeedModel):
-        alone = {name: risk.worst_case(model, rules, level) for level, name in enumerate(names)}
-        shielded = {name: risk.worst_case(model, rules, i, max_risk=model.max_risk) for i, name in enumerate(names)}
-        if decisions:
-            shares = risk.binding(model, rules, decisions.features, np.ones(len(decisions)))
-        else:
-            pool = explore(model, np.random.default_rng(0))
-            shares = risk.binding(model, rules, pool.features, pool.weights)
-        slow, certain = risk.slow_segments(Shield(model, rules))
-    return Audit(
-        sentences=rules.sentences(),
-        decisions=len(decisions or ()),
-        f1={names[a]: scores.f1(rules, a, decisions) if decisions else None for a in rules.template.formulas},
-        violations=len(unexpected),
-        unexpected=unexpected,
-        max_risk=model.max_risk if isinstance(model, SpeedModel) else None,
-        risk=model.risk_phrase if isinstance(model, SpeedModel) else None,
-        risk_unit=model.risk_unit if isinstance(model, SpeedModel) else "step",
-        calibrated=model.calibrated if isinstance(model, SpeedModel) else None,
-        basis=model.basis if isinstance(model, SpeedModel) else None,
-        worst_risk={name: case.risk if case else None for name, case in alone.items()},
-        worst_belief={name: belief(case.features) if case else None for name, case in alone.items()},
-        worst_risk_shielded={name: case.risk if case else None for name, case in shielded.items()},
-        rules_bind={names[level]: share for level, (share, _) in shares.items()},
-        max_risk_binds={names[level]: share for level, (_, share) in shares.items()},
-        always_slowest_segments=slow,
-        all_beliefs_tried=certain,
-    )
+
+
+def _risks(model: SpeedModel, rules: Rules, decisions: Decisions | None) -> dict[str, Any]:
+    names, shield = model.actions, Shield(model, rules)
+    alone = {name: risk.worst_case(model, rules, level) for level, name in enumerate(names)}
+    shielded = {name: risk.worst_case(model, rules, i, max_risk=model.max_risk) for i, name in enumerate(names)}
+    if decisions:
+        shares = risk.binding(shield, decisions.features, np.ones(len(decisions)))
+    else:
+        pool = explore(model, np.random.default_rng(0))
+        shares = risk.binding(shield, pool.features, pool.weights)
+    slow, certain = risk.slow_segments(shield)
+    return {
+        "max_risk": model.max_risk,
+        "risk": model.risk_phrase,
+        "risk_unit": model.risk_unit,
+        "calibrated": model.calibrated,
+        "basis": model.basis,
+        "worst_risk": {name: case.risk if case else None for name, case in alone.items()},
+        "worst_belief": {name: _named(model, case.features) if case else None for name, case in alone.items()},
+        "worst_risk_shielded": {name: case.risk if case else None for name, case in shielded.items()},
+        "rules_bind": {names[level]: share for level, (share, _) in shares.items()},
+        "max_risk_binds": {names[level]: share for level, (_, share) in shares.items()},
+        "always_slowest_segments": slow,
+        "all_beliefs_tried": certain,
+    }
+
+
+def _named(model: Model, features: Any) -> dict[str, float]:
+    """All the features, or of very many the largest."""
+    named = list(zip(model.states + model.extras, map(float, features), strict=True))
+    if len(named) <= LISTED_FEATURES:
+        return dict(named)
+    return dict(sorted((pair for pair in named if pair[1]), key=lambda pair: -pair[1])[:LISTED_FEATURES])
 
 
 def _in_words(belief: dict[str, float]) -> str:

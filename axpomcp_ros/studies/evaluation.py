@@ -42,21 +42,21 @@ class Evaluation:
 
     runs: int
     decisions: int
-    expected_return: float
-    standard_error: float | None
-    regret: float | None
+    expected_return: float  # discounted
+    standard_error: float | None  # None for a single run
+    regret: float | None  # the return that is lost against the optimum, if that can be found
     regret_standard_error: float | None
     optimal_return: float | None
     no_regret_because: str | None
     expected_collisions: float | None  # these two cover the whole route, with no discount
     expected_seconds: float | None
-    overrides: int
+    overrides: int  # in all the runs
     overrides_by_cause: dict[str, int]
-    actions: dict[str, int]
+    actions: dict[str, int]  # how often each was executed
     simulations_per_second: float  # on one core
 
 
-class Outsider:
+class PolicyAgent:
     """Any policy, in a planner's place. It has no Q-values, so a forbidden action becomes the rules' fallback."""
 
     def __init__(self, model: Model, policy: AnyPolicy) -> None:
@@ -68,7 +68,7 @@ class Outsider:
 
 
 def drive(
-    planner: Planner | Outsider,
+    planner: Planner | PolicyAgent,
     run: int,
     *,
     seed: int = 0,
@@ -83,8 +83,8 @@ def drive(
     model, rng = planner.model, np.random.default_rng([seed, run])
     belief, first_seed = model.initial(), int(rng.integers(2**62))
     history: list[tuple[int, int]] = []
-    while not belief.done and (to_the_end or belief.step < model.run_length):
-        if isinstance(planner, Outsider):
+    while not belief.done and belief.step < (model.full_length if to_the_end else model.run_length):
+        if isinstance(planner, PolicyAgent):
             decision = planner.decide(belief, tuple(history), first_seed + belief.step)
         else:
             permitted = shield.permitted(model.features(belief)) if shield and mask else None
@@ -98,7 +98,7 @@ def drive(
         history.append((action, observation))
 
 
-def record(planner: Planner | Outsider, runs: int, *, seed: int = 0) -> Decisions:
+def record(planner: Planner | PolicyAgent, runs: int, *, seed: int = 0) -> Decisions:
     """The decisions of ordinary, unshielded runs."""
     rows = [
         (planner.model.features(step.belief), step.action, run, step.belief.step)
@@ -121,9 +121,19 @@ def evaluate(
     trace: PathLike | None = None,
     on_progress: Callable[[float], None] = lambda _: None,
 ) -> Evaluation:
-    """Runs `policy`, or else a planner with the `settings`.
+    """Drives closed-loop runs, and gives their means.
 
-    The result does not depend on `jobs`. Left out, that and the back end follow `joblib.parallel_config`.
+    Args:
+        model: The world that the runs are in.
+        settings: Of the planner that decides.
+        policy: Decides in the planner's place; see `synthesize`.
+        shield: Overrides what is forbidden. Left out, nothing is.
+        mask: Whether the shield restricts the search at its root, instead of overriding afterwards.
+        runs: How many to average over.
+        seed: With a budget in simulations, it fixes the result.
+        jobs: Processes, which do not change the result. Left out, it follows `joblib.parallel_config`.
+        trace: A CSV file for every decision.
+        on_progress: Gets the share of the runs that are done, from 0 to 1.
     """
     if policy is not None and mask:
         raise InputError("a mask restricts the planner's search, so it cannot be used with another policy")
@@ -147,6 +157,7 @@ def evaluate(
     returns, regrets, collisions, driving = table.mean(axis=0).tolist()
     errors = (table.std(axis=0, ddof=1) / math.sqrt(runs)).tolist() if runs > 1 else [None] * 3
     optimum, because = _optimum(model)
+    drives = isinstance(model, SpeedModel)
     causes = {str(name): count for (kind, name), count in sorted(counts.items(), key=str) if kind == "override"}
     return Evaluation(
         runs=runs,
@@ -157,8 +168,8 @@ def evaluate(
         regret_standard_error=errors[1] if optimum else None,
         optimal_return=_optimal_return(optimum),
         no_regret_because=because,
-        expected_collisions=collisions if model.ordered else None,
-        expected_seconds=driving if model.ordered else None,
+        expected_collisions=collisions if drives else None,
+        expected_seconds=driving if drives else None,
         overrides=sum(causes.values()),
         overrides_by_cause=causes,
         actions={name: counts["action", action] for action, name in enumerate(model.actions)},
@@ -187,8 +198,8 @@ class _Study:
     def optimum(self) -> Optimum | None:
         return _optimum(self.model)[0]
 
-    def agent(self) -> Planner | Outsider:
-        return Planner(self.model, self.settings) if self.policy is None else Outsider(self.model, self.policy)
+    def agent(self) -> Planner | PolicyAgent:
+        return Planner(self.model, self.settings) if self.policy is None else PolicyAgent(self.model, self.policy)
 
     def batch(self, runs: range) -> _Batch:
         model, planner, optimum = self.model, self.agent(), self.optimum
@@ -203,7 +214,7 @@ class _Study:
                 seed=self.seed,
                 shield=self.shield,
                 mask=self.mask,
-                to_the_end=isinstance(model, SpeedModel),
+                to_the_end=True,
             ):
                 if belief.step < model.run_length:
                     weight = model.discount**belief.step

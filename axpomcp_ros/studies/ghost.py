@@ -13,7 +13,7 @@ import numpy as np
 
 from axpomcp_ros.calibration.hindsight import CRUMB, PARKED, Planned
 from axpomcp_ros.driving.driver import Driver
-from axpomcp_ros.driving.governor import Governor
+from axpomcp_ros.driving.shielded_planner import ShieldedPlanner
 from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.perception.fields import TICK
 from axpomcp_ros.perception.lookout import View
@@ -78,10 +78,10 @@ def lead_of(driver: Driver) -> float:
 
 
 class Ghost:
-    """It asks for `top` m/s. With a governor, it is shielded. `driver` is the one that the recording is played to."""
+    """It asks for `top` m/s. `shielded` may hold it back. The recording is played to `driver`."""
 
-    def __init__(self, driver: Driver, top: float, governor: Governor | None, seed: int) -> None:
-        self._observer, self._top, self._governor = driver.observer, top, governor
+    def __init__(self, driver: Driver, top: float, shielded: ShieldedPlanner | None, seed: int) -> None:
+        self._observer, self._top, self._shielded = driver.observer, top, shielded
         self._braking, self._acceleration = driver.gate.braking, driver.gate.limits.acceleration
         self._longest_lead, self._rng = lead_of(driver), np.random.default_rng(seed)
         self._near_misses = NearMisses(driver.model.mps[0], driver.observer.course.clearance)
@@ -135,12 +135,12 @@ class Ghost:
 
     def _limited(self, command: float, moment: Moment, pose: Pose, arrives: bool) -> float:
         """A ghost that `arrives` at a later time may land in an encounter that it never began. That does not count."""
-        if self._governor is None:
+        if self._shielded is None:
             return command
-        gate = self._governor.gate
+        gate = self._shielded.gate
         before = Interrupted(gate.verdict.permitted, self._speed)
         progress = self._progress(moment, pose)
-        limited = self._governor.limit((command, 0.0), self._clock, self._observer.run, progress)[0]
+        limited = self._shielded.limit((command, 0.0), self._clock, self._observer.run, progress)[0]
         lost = self._interrupted
         if lost and gate.verdict.permitted >= lost.level and self._speed >= min(lost.speed, command) - 1e-6:
             self._interrupted = None
@@ -156,7 +156,7 @@ class Ghost:
             self.near_misses.append((pose.x, pose.y))
 
     def _progress(self, moment: Moment, pose: Pose) -> Progress | None:
-        assert self._governor
+        assert self._shielded
         way, view, progress = moment.way, moment.view, moment.progress
         if progress and self._longest_lead and not progress.fault:
             here = view._replace(robot=view.corrected(pose))
@@ -164,6 +164,6 @@ class Ghost:
             def path(metres: np.ndarray) -> np.ndarray:
                 return here.place(along_line(way.line, self._position - way.start, pose, 0.0, metres))
 
-            verdict = self._governor.gate.verdict
-            progress = self._observer.report_along(path, min(verdict.driven, verdict.permitted))
+            verdict = self._shielded.gate.verdict
+            progress = self._observer.report_along(path, verdict.driven, verdict.permitted)
         return progress and progress._replace(stamp=self._clock)

@@ -10,8 +10,8 @@ from typing import IO, Any
 from axpomcp_ros.calibration.events import Event, Located, Scanned
 from axpomcp_ros.calibration.hindsight import Planned, with_plans
 from axpomcp_ros.driving.driver import Driver
-from axpomcp_ros.driving.governor import Governor
-from axpomcp_ros.driving.pilot import Pilot
+from axpomcp_ros.driving.live_planner import LivePlanner
+from axpomcp_ros.driving.shielded_planner import ShieldedPlanner
 from axpomcp_ros.files.csv_file import as_text
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.perception.lookout import View
@@ -88,13 +88,15 @@ class _Player:
         driver, settings = self.driver, self.driver.settings
         planner = Planner(shield.model, settings) if shield else None
 
-        def governor() -> Governor | None:
+        def shielded() -> ShieldedPlanner | None:
             if not (shield and planner):
                 return None
-            return Governor(Pilot(planner), Gate(shield, settings, accept_uncalibrated=settings.accept_uncalibrated))
+            return ShieldedPlanner(
+                LivePlanner(planner), Gate(shield, settings, accept_uncalibrated=settings.accept_uncalibrated)
+            )
 
         count = GHOSTS if lead_of(driver) and top > driver.model.mps[0] else 1
-        return [Ghost(driver, top, governor(), seed) for seed in range(count)]
+        return [Ghost(driver, top, shielded(), seed) for seed in range(count)]
 
     def on_plan(self, plan: Planned) -> None:
         self._metres += plan.driven

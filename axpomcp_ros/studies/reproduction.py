@@ -74,8 +74,8 @@ def _trial(strategy: str, seed: int, settings: Settings, fresh: Decisions, toler
     """A run is as many decisions as the route has steps. A strategy that has stopped keeps its last rule."""
     model = load_speed_model("velocity")
     template, policy = load_template("paper", model), LocalPolicy(Planner(model, settings))
-    inquiry = synthesize(template, policy, strategy=strategy, budget=RUNS[-1] * model.steps, seed=seed)
-    asked, fits = inquiry.decisions, {each.decisions: each for each in inquiry.fits}
+    learner = synthesize(template, policy, strategy=strategy, budget=RUNS[-1] * model.steps, seed=seed)
+    asked, fits = learner.decisions, {each.decisions: each for each in learner.fits}
     sizes = [min(runs * model.steps, len(asked)) for runs in RUNS]
     measured = {size: _measure(fits.get(size) or fit(template, asked[:size]), fresh, tolerance) for size in set(sizes)}
     return [measured[size] for size in sizes]

@@ -1,5 +1,6 @@
 """Pictures of rules: their regions among the beliefs, and their intervals as evidence grows."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,7 +29,7 @@ def regions(strict: Rules, loose: Rules | None, action: int, features: np.ndarra
     weighed = np.argsort(-np.abs(rows).sum(axis=0)[:-1], kind="stable").tolist()
     typical = np.median(features, axis=0) if len(features) else model.features(model.initial()).copy()
     if isinstance(model, SpeedModel):
-        typical[-1] = np.median(model.lengths)
+        typical = model.features_from(model.probabilities(typical), np.median(model.lengths))
     u, v = np.meshgrid(np.linspace(0, 1, 500), np.linspace(0, 1, 500))
     figure = Figure(figsize=(5.2, 4.8))
     axes, fixed = figure.subplots(), list(range(count, len(typical)))
@@ -84,14 +85,16 @@ def regions(strict: Rules, loose: Rules | None, action: int, features: np.ndarra
             clip_on=False,
             label=f"chose {model.actions[chosen]}",
         )
-    areas = [Patch(color=STRICT, label="strict rule"), *[Patch(color=LOOSE, label="loose rule")] * bool(loose)]
+    areas = [Patch(color=STRICT, label="strict rule")]
+    if loose:
+        areas.append(Patch(color=LOOSE, label="loose rule"))
     axes.legend(
         handles=areas + axes.get_legend_handles_labels()[0],
         loc="upper left",
         bbox_to_anchor=(0.75 if axes.get_aspect() == 1 else 1, 1),
     )
     at = ", ".join(f"{model.feature_names[i]} {typical[i]:g}" for i in fixed)
-    axes.set_title(model.actions[action] + f", drawn at {at}" * bool(at), loc="left", pad=14)
+    axes.set_title(f"{model.actions[action]}, drawn at {at}" if at else model.actions[action], loc="left", pad=14)
     return figure
 
 
@@ -100,9 +103,10 @@ def narrowing(rounds: Sequence[Round]) -> Figure:
     """An end that nothing bounds yet runs off the plot."""
     variables = list(rounds[-1].intervals)[:12]
     columns = min(len(variables), 4)
-    figure = Figure(figsize=(2.9 * columns, 2.3 * -(-len(variables) // columns)), layout="constrained")
+    rows = math.ceil(len(variables) / columns)
+    figure = Figure(figsize=(2.9 * columns, 2.3 * rows), layout="constrained")
     for i, variable in enumerate(variables, 1):
-        axes = figure.add_subplot(-(-len(variables) // columns), columns, i)
+        axes = figure.add_subplot(rows, columns, i)
         ends = np.array([each.intervals.get(variable, (-np.inf, np.inf)) for each in rounds])
         finite = ends[np.isfinite(ends)] if np.isfinite(ends).any() else np.array([0, 1])
         pad = 0.15 * np.ptp(finite) or 0.01

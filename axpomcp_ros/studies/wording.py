@@ -80,7 +80,7 @@ def speed_rows(shield: Shield) -> Rows:
     for sight, words in enumerate(SIGHT_WORDS):
         beliefs = [model.features_of(prior, sight) for prior in (priors[0], priors[-1], model.prior)]
         levels = [shield.decide(belief, top)[0] if model.calibrated and sight != UNSEEN else 0 for belief in beliefs]
-        risk = max(float(model.collision[level] @ belief[:-1]) for level, belief in zip(levels, beliefs, strict=True))
+        risk = max(float(model.risk_in(belief, level)) for level, belief in zip(levels, beliefs, strict=True))
         speeds = [f"{model.mps[level]:g} m/s" for level in levels]
         rows.append((words, SIGHTS[sight], *speeds, odds(risk, model.risk_unit) if any(levels) else "not counted"))
     return rows

@@ -38,7 +38,8 @@ def find_rules(
     model, deadline = auto.model, time.monotonic() + time_limit
     weights = np.ones(len(decisions)) if weights is None else weights
     features, rows = distinct(decisions.features)
-    free = 0 if model.ordered else int(np.bincount(decisions.actions, weights, len(model.actions)).argmax())
+    commonest = int(np.bincount(decisions.actions, weights, len(model.actions)).argmax())
+    free, fallback = (commonest, model.actions[commonest]) if model.safe_action is None else (model.safe_action, None)
     ruled = [action for action in range(len(model.actions)) if action != free]
     if not ruled:
         raise InputError(f"{model.name} has only one action, so there is nothing to explain")
@@ -59,7 +60,7 @@ def find_rules(
         best = max(path, key=lambda each: each.f1 - price * each.size)
         options[action] = [Option(each.size, each.f1, search.text(each.shape), each is best) for each in path]
         texts[model.actions[action]] = search.text(best.shape)
-    return Rules(Template(model, texts, fallback=None if model.ordered else model.actions[free]), {}, never), options
+    return Rules(Template(model, texts, fallback=fallback), {}, never), options
 
 
 def _price(best_f1: float, chosen: int) -> float:

@@ -26,7 +26,7 @@ def doubt(best: Fit, decisions: Decisions, beliefs: np.ndarray, rng: np.random.G
     features, rows = distinct(np.vstack([decisions.features, beliefs]))
     asked, rows = rows[: len(decisions)], rows[len(decisions) :]
     costs = {  # of accepting each belief rather than rejecting it
-        action: np.bincount(asked, 1 - 2.0 * template.model.labels(action, decisions.actions), len(features))
+        action: np.bincount(asked, np.where(template.model.labels(action, decisions.actions), -1.0, 1.0), len(features))
         for action in template.formulas
     }
     noise = (best.violations + 1) / (len(decisions) * len(costs) + 2)
@@ -54,7 +54,7 @@ def doubt(best: Fit, decisions: Decisions, beliefs: np.ndarray, rng: np.random.G
         if cast:
             share = np.mean(cast, axis=0)
             between = best.strict.accepts(action, features) != best.loose.accepts(action, features)
-            result = np.max([result, np.minimum(share, 1 - share), 0.1 * between], axis=0)
+            result = np.max([result, np.minimum(share, 1 - share), np.where(between, 0.1, 0)], axis=0)
     return result[rows]
 
 

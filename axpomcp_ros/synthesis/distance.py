@@ -95,7 +95,9 @@ class TolerantRules(Rules):
         self.tolerance = tolerance
         self._regions = {action: region(rules, action, holding=True) for action in rules.template.formulas}
 
-    def permits(self, action: int, features: np.ndarray) -> bool:
-        if super().permits(action, features):
-            return True
-        return action not in self.never and hellinger(self, features, self._regions[action]) < self.tolerance
+    def permits(self, action: int, features: np.ndarray) -> np.ndarray:
+        """For one belief at a time."""
+        permitted = super().permits(action, features)
+        if permitted or action in self.never:
+            return permitted
+        return np.array(hellinger(self, features, self._regions[action]) < self.tolerance)

@@ -16,7 +16,9 @@ from axpomcp_ros.synthesis.enclosing import Enclosure, truth_within
 from axpomcp_ros.synthesis.narrowing import Box, bounds
 from axpomcp_ros.synthesis.problem import Problem
 
-ROOM = 1e-9  # that comparisons of real variables keep from the boundary when `roomy` holds, so that floats agree
+MARGIN = (
+    1e-9  # that comparisons of real variables keep from the boundary when `with_margin` holds, so that floats agree
+)
 
 Sums = list[tuple[str, int]]  # Booleans and their weights
 
@@ -52,7 +54,7 @@ class Encoding:
         names = self._soft_constraints(boxes, enclosure)
         for variable in problem.variables:
             names += self._chain(variable)
-        lines = [f"(declare-const {name} Bool)" for name in ["roomy", *names]]
+        lines = [f"(declare-const {name} Bool)" for name in ["with_margin", *names]]
         lines += [f"(declare-const {self.real(variable)} Real)" for variable in sorted(problem.coupled)]
         self.text = "\n".join(lines + [f"(assert {each})" for each in self._hard])
 
@@ -65,8 +67,8 @@ class Encoding:
 
     def inside(self, box: Box) -> str:
         parts = [self.past(variable, first - 1) for variable, (first, _) in box.items() if first]
-        ladders = self.problem.ladders
-        parts += [f"(not {self.past(v, last)})" for v, (_, last) in box.items() if last < len(ladders[v].at)]
+        thresholds = self.problem.thresholds
+        parts += [f"(not {self.past(v, last)})" for v, (_, last) in box.items() if last < len(thresholds[v].at)]
         return join(True, parts)
 
     def _soft_constraints(self, boxes: list[Box], enclosure: Enclosure) -> list[str]:
@@ -114,7 +116,8 @@ class Encoding:
             terms = [f"(* {number(slope)} {self.real(variable)})" for variable, slope in slopes.items()]
             total = f"(+ {number(linear(c.constant, features[row]))} {' '.join(terms)})"
             if any(slopes.values()) and (soft or c.strict):
-                self._hard.append(f"(=> roomy (or (>= {total} {number(ROOM)}) (<= {total} {number(-ROOM)})))")
+                clear = f"(or (>= {total} {number(MARGIN)}) (<= {total} {number(-MARGIN)}))"
+                self._hard.append(f"(=> with_margin {clear})")
             return f"({'>' if c.strict else '>='} {total} 0.0)"
 
         result = formula.simplified(each, comparison, join)
@@ -125,11 +128,11 @@ class Encoding:
         names = [self.past(variable, cut) for cut in cuts]
         self._hard += [f"(=> {higher} {lower})" for lower, higher in itertools.pairwise(names)]
         if variable in self.problem.coupled:
-            real, ladder = self.real(variable), self.problem.ladders[variable]
+            real, own = self.real(variable), self.problem.thresholds[variable]
             low, high = self.ranges[variable]
             self._hard.append(f"(<= {number(low)} {real} {number(high)})")
             for name, cut in zip(names, cuts, strict=True):
-                self._hard.append(f"(= {name} ({'>' if ladder.open[cut] else '>='} {real} {number(ladder.at[cut])}))")
-                safe = f"(ite {name} (>= {real} {number(ladder.above[cut])}) (<= {real} {number(ladder.below[cut])}))"
-                self._hard.append(f"(=> roomy {safe})")
+                self._hard.append(f"(= {name} ({'>' if own.open[cut] else '>='} {real} {number(own.at[cut])}))")
+                safe = f"(ite {name} (>= {real} {number(own.above[cut])}) (<= {real} {number(own.below[cut])}))"
+                self._hard.append(f"(=> with_margin {safe})")
         return names

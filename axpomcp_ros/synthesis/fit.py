@@ -21,15 +21,18 @@ from axpomcp_ros.traces import Decisions
 
 @dataclass(frozen=True)
 class Fit:
-    strict: Rules
-    loose: Rules
+    """Rules that have the fewest violations. Many values may tie for that."""
+
+    strict: Rules  # of those, the ones that accept the fewest decisions; shield with these
+    loose: Rules  # and the ones that accept the most
     intervals: Intervals  # each variable's range over all assignments with the fewest violations
     decisions: int
     violations: int  # of the strict rule, recounted outside the solver
-    optimal: bool
+    optimal: bool  # whether it is proved that no values have fewer
     options: dict[int, list[Option]] = field(default_factory=dict)  # from `auto`: each action's formulas by size
 
     def save(self, path: PathLike, *, source: str = "traces", stopped_because: str | None = None, **more: Any) -> None:
+        """Writes a rule file at `path`. The other arguments fill in its evidence."""
         template, model = self.strict.template, self.strict.model
         RuleFile(
             model=model.fingerprint,
@@ -48,7 +51,13 @@ class Fit:
 
 
 def fit(template: Template | Auto, decisions: Decisions, *, time_limit: float = math.inf) -> Fit:
-    """At the time limit it gives the best rules that it has, with `optimal` false."""
+    """Finds the rules that disagree with the fewest decisions.
+
+    Args:
+        template: The formulas; or an `Auto`, to find those too.
+        decisions: Such as from `load_traces`.
+        time_limit: In seconds. Then it gives the best rules that it has, with `optimal` false.
+    """
     if isinstance(template, Auto):
         return fit_auto(template, decisions, time_limit=time_limit)
     end, context = time.monotonic() + time_limit, z3.Context()
@@ -60,8 +69,8 @@ def fit(template: Template | Auto, decisions: Decisions, *, time_limit: float = 
     for i, problem in enumerate(parts):
         deadline = time.monotonic() + (end - time.monotonic()) / (len(parts) - i)
         narrowed = narrow(problem, deadline)
-        for roomy in (False, True):  # a tie that only exact arithmetic can keep is of no use in a file
-            solver = MaxSmt(problem, narrowed, deadline, context, roomy=roomy)
+        for with_margin in (False, True):  # a tie that only exact arithmetic can keep is of no use in a file
+            solver = MaxSmt(problem, narrowed, deadline, context, with_margin=with_margin)
             tightest, loosest = solver.extreme(tight=True), solver.extreme(tight=False)
             agreed = problem.violations(tightest) == problem.violations(loosest) == solver.violations
             if agreed or not problem.coupled:

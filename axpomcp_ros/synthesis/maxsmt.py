@@ -25,7 +25,9 @@ MAX_PATTERNS = 64
 class MaxSmt:
     """After the deadline no check succeeds, so every method gives the best that is known by then."""
 
-    def __init__(self, problem: Problem, narrowed: Narrowed, deadline: float, context: Any, *, roomy: bool) -> None:
+    def __init__(
+        self, problem: Problem, narrowed: Narrowed, deadline: float, context: Any, *, with_margin: bool
+    ) -> None:
         self.problem, self.deadline, self.context = problem, deadline, context
         self.complete = narrowed.complete
         self.model: Any = None
@@ -36,7 +38,7 @@ class MaxSmt:
         self.encoding = encoding = Encoding(problem, narrowed.boxes, narrowed.enclosure)
         self.solver = z3.Solver(ctx=context) if problem.coupled else z3.SolverFor("QF_FD", ctx=context)
         self.solver.set(ctrl_c=False)  # or z3 would take the signal for itself, and the fit would go on
-        hard = encoding.text + "(assert roomy)" * roomy
+        hard = f"{encoding.text}(assert with_margin)" if with_margin else encoding.text
         self.solver.from_string(hard)
 
         if not self._satisfy(self._near(narrowed), timed=False) and not self._satisfy("true", timed=False):
@@ -46,8 +48,8 @@ class MaxSmt:
         self._require(at_most(encoding.violated, self.violations - encoding.settled))
         if problem.coupled:
             self._list_optima()
-            if self._satisfy("roomy"):
-                self._require("roomy")
+            if self._satisfy("with_margin"):
+                self._require("with_margin")
         self._optimum = self.model
 
     def extreme(self, *, tight: bool) -> dict[str, float]:
@@ -157,9 +159,9 @@ class MaxSmt:
         return bisect.bisect_left(cuts, True, key=lambda cut: not self._true(self.encoding.past(variable, cut)))
 
     def _edge(self, variable: str, upward: bool) -> float:
-        ladder, position = self.problem.ladders[variable], self._position(variable)
-        ends = [-1, *self.encoding.cuts[variable], len(ladder.at)]
-        return ladder.edge(ends[position + 1] if upward else ends[position] + 1, upward)
+        thresholds, position = self.problem.thresholds[variable], self._position(variable)
+        ends = [-1, *self.encoding.cuts[variable], len(thresholds.at)]
+        return thresholds.edge(ends[position + 1] if upward else ends[position] + 1, upward)
 
     def _true(self, literal: str, model: Any = None) -> bool:
         name = literal.removeprefix("(not ").removesuffix(")")

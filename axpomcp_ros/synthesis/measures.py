@@ -35,13 +35,15 @@ def measures(model: Model, features: np.ndarray, action: int) -> list[Measure]:
     states, extras = list(model.states), list(model.extras)
     if isinstance(model, SpeedModel):
         risk = term("risk", model.actions[action])
-        found.append(Measure(risk.text, risk.values / features[:, -1], "length") if np.ptp(model.lengths) else risk)
+        found.append(
+            Measure(risk.text, risk.values / model.length_in(features), "length") if np.ptp(model.lengths) else risk
+        )
         if model.has_sights:
             states = [*(state.removeprefix(f"{SIGHTS[0]}_") for state in states[: len(states) // len(SIGHTS)]), *SIGHTS]
-    found += [each._replace(counted=bool((each.values % 1 == 0).all())) for each in map(term, extras)]
-    if len(states) > MOST_STATES and not isinstance(model, SpeedModel):
-        varying = np.argsort(-features[:, : len(states)].std(axis=0), kind="stable")[:MOST_STATES]
+    elif len(states) > MOST_STATES:
+        varying = np.argsort(-model.probabilities(features).std(axis=0), kind="stable")[:MOST_STATES]
         states = [states[index] for index in sorted(varying)]
+    found += [each._replace(counted=bool((each.values % 1 == 0).all())) for each in map(term, extras)]
     singles = [term("p", state) for state in states]
     found += singles
     if model.exclusive and 3 < len(states) <= FEW_STATES:

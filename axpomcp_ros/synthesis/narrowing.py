@@ -21,6 +21,7 @@ from axpomcp_ros.synthesis.problem import Clauses, Problem
 SMALL = 64  # distinct beliefs in a problem that z3 takes whole
 LEAF = 2  # beliefs that hang on several comparisons, in a box that is not split further
 OPEN = 1 << 20  # added to a comparison's number, so that a sum of such numbers also counts them
+DECIDED = np.int32(0)  # that sum, for a belief that hangs on none
 
 Box = dict[str, tuple[int, int]]  # each variable's first and last cell
 
@@ -46,18 +47,18 @@ def bounds(problem: Problem, rule: Clauses, box: Box, rows: np.ndarray) -> tuple
             truth = np.repeat([[False], [True]], len(rows), axis=1)
         else:
             truth = np.tile(comparison.holds(rule.features[rows], {}), (2, 1))
-        return truth, (truth[0] != truth[1]) * np.int32(next(numbers))
+        return truth, np.where(truth[0] != truth[1], np.int32(next(numbers)), DECIDED)
 
     def join(operator: np.ufunc, parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
         truths, hangs = zip(*parts, strict=True)
         truth = reduce(operator, truths)
-        return truth, reduce(np.add, hangs) * (truth[0] != truth[1])
+        return truth, np.where(truth[0] != truth[1], reduce(np.add, hangs), DECIDED)
 
     return formula.fold(rule.formula, compare, lambda p: join(np.bitwise_and, p), lambda p: join(np.bitwise_or, p))
 
 
 def narrow(problem: Problem, deadline: float) -> Narrowed:
-    whole = {variable: (0, len(ladder.at)) for variable, ladder in problem.ladders.items()}
+    whole = {variable: (0, len(thresholds.at)) for variable, thresholds in problem.thresholds.items()}
     everything = [np.arange(len(rule.features)) for rule in problem.rules]
     comparisons = [c for rule in problem.rules for c in formula.comparisons(rule.formula)]
     if sum(map(len, everything)) <= SMALL:
@@ -82,12 +83,12 @@ def narrow(problem: Problem, deadline: float) -> Narrowed:
         if time.monotonic() > deadline:
             return Narrowed([search.best or whole], search.best, False, widest(problem))
         box = search.trimmed(node)
-        if sum(map(len, node.tangled)) <= LEAF:
+        if sum(map(len, node.joint)) <= LEAF:
             leaves.append(node)
         elif any(2 * (box[v][1] - box[v][0]) < node.box[v][1] - node.box[v][0] for v in box):
             search.add(box, node.settled, node.undecided)
         else:
-            for half in search.halves(box, node.tangled):
+            for half in search.halves(box, node.joint):
                 search.add(half, node.settled, node.undecided)
     boxes = [search.trimmed(leaf) for leaf in leaves if leaf.floor <= search.fewest]
     return Narrowed(boxes, search.best, True, widest(problem))
@@ -99,7 +100,7 @@ class _Node(NamedTuple):
     box: Box
     settled: int  # violations among the beliefs that the box decides
     undecided: list[np.ndarray]  # for each rule
-    tangled: list[np.ndarray]  # of those, the ones that hang on several comparisons
+    joint: list[np.ndarray]  # of those, the ones that hang on several comparisons
     excess: dict[str, tuple[np.ndarray, np.ndarray]]  # cells where a variable's own cost changes, and that cost
 
 
@@ -126,14 +127,14 @@ class _Search:
     def add(self, box: Box, settled: int, candidates: list[np.ndarray]) -> None:
         if not self.feasible(box):
             return
-        undecided, tangled, floor = [], [], 0
+        undecided, joint, floor = [], [], 0
         cells = {variable: [np.array([first])] for variable, (first, _) in box.items()}
         changes = {variable: [np.zeros(1, int)] for variable in box}
         for rule, steps, rows in zip(self.problem.rules, self.steps, candidates, strict=True):
             (surely, maybe), hangs = bounds(self.problem, rule, box, rows)
             settled += int(rule.unwanted[rows[surely]].sum() + rule.wanted[rows[~maybe]].sum())
             undecided.append(rows[hangs > 0])
-            tangled.append(rows[hangs >= 2 * OPEN])
+            joint.append(rows[hangs >= 2 * OPEN])
             floor += int(np.minimum(rule.wanted[undecided[-1]], rule.unwanted[undecided[-1]]).sum())
             for number, variable, cell, change in steps:
                 own = rows[hangs == number]
@@ -149,9 +150,7 @@ class _Search:
             floor += int(cost.min())
             excess[variable] = places[last], cost - cost.min()
         if settled + floor <= self.fewest:
-            heapq.heappush(
-                self.heap, _Node(settled + floor, next(self.order), box, settled, undecided, tangled, excess)
-            )
+            heapq.heappush(self.heap, _Node(settled + floor, next(self.order), box, settled, undecided, joint, excess))
 
     def trimmed(self, node: _Node) -> Box:
         """The box without the outer cells that cost a variable too much on its own."""
@@ -162,16 +161,16 @@ class _Search:
             box[variable] = int(places[kept[0]]), int(last)
         return box
 
-    def halves(self, box: Box, tangled: list[np.ndarray]) -> list[Box]:
-        """Split at the median cut of the variable that the most tangled beliefs hang on."""
+    def halves(self, box: Box, joint: list[np.ndarray]) -> list[Box]:
+        """Split at the median cut of the variable that the most beliefs in `joint` hang on."""
         inside: dict[str, np.ndarray] = {variable: np.zeros(0, int) for variable in box}
-        for steps, rows in zip(self.steps, tangled, strict=True):
+        for steps, rows in zip(self.steps, joint, strict=True):
             for _, variable, cell, _ in steps:
                 cells, (first, last) = cell[rows], box[variable]
                 inside[variable] = np.append(inside[variable], cells[(first < cells) & (cells <= last)])
         variable, cells = max(inside.items(), key=lambda item: len(item[1]))
         if not len(cells):
-            return [box]  # trimming has untangled them
+            return [box]  # trimming has left none
         middle, (first, last) = int(np.sort(cells)[len(cells) // 2]), box[variable]
         return [box | {variable: (first, middle - 1)}, box | {variable: (middle, last)}]
 
@@ -179,7 +178,7 @@ class _Search:
         """Each variable's own best cell gives an assignment, which may be the best so far."""
         cells = {variable: int(places[excess.argmin()]) for variable, (places, excess) in node.excess.items()}
         point, cost = {variable: (cell, cell) for variable, cell in cells.items()}, node.floor
-        for rule, rows in zip(self.problem.rules, node.tangled, strict=True):
+        for rule, rows in zip(self.problem.rules, node.joint, strict=True):
             accepted, difference = (
                 bounds(self.problem, rule, point, rows)[0][0],
                 rule.unwanted[rows] - rule.wanted[rows],
@@ -195,7 +194,7 @@ class _Search:
             values = {}
             for variable, row in comparison.coefficients.items():
                 upward = surely or bool(row[-1] > 0)
-                values[variable] = self.problem.ladders[variable].edge(box[variable][upward], upward)
+                values[variable] = self.problem.thresholds[variable].edge(box[variable][1 if upward else 0], upward)
             margin = comparison.margin(self.problem.nothing[0], values)
             return bool(comparison.holds(self.problem.nothing[0], values) if surely else not margin < -1e-9)
 

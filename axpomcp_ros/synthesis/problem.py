@@ -6,7 +6,7 @@ import numpy as np
 
 from axpomcp_ros.rules import Template, formula
 from axpomcp_ros.rules.formula import Comparison, Formula, Junction, linear
-from axpomcp_ros.synthesis import ladder
+from axpomcp_ros.synthesis.thresholds import Span, Thresholds, thresholds_of
 from axpomcp_ros.traces import Decisions
 
 
@@ -28,8 +28,8 @@ class Problem:
     rules: list[Clauses]
     constraints: list[Formula]
     nothing: np.ndarray  # the features that constraints are tested on
-    ladders: dict[str, ladder.Ladder] = field(default_factory=dict)
-    spans: dict[Comparison, ladder.Span] = field(default_factory=dict)  # of comparisons with one variable
+    thresholds: dict[str, Thresholds] = field(default_factory=dict)
+    spans: dict[Comparison, Span] = field(default_factory=dict)  # of comparisons with one variable
     coupled: set[str] = field(default_factory=set)  # variables that share a comparison
     tighter_upward: dict[str, bool] = field(default_factory=dict)  # whether a higher value accepts less
 
@@ -39,7 +39,7 @@ class Problem:
         self.coupled = {variable for c, _ in uses if len(c.coefficients) > 1 for variable in c.coefficients}
         for variable in self.variables:
             own = [(c, features) for c, features in uses if list(c.coefficients) == [variable]]
-            self.ladders[variable], spans = ladder.build(variable, own)
+            self.thresholds[variable], spans = thresholds_of(variable, own)
             self.spans.update(zip([c for c, _ in own], spans, strict=True))
             slopes = [
                 np.sign(linear(c.coefficients[variable], np.vstack([features, self.nothing + 0.5]))).sum()

@@ -29,7 +29,7 @@ def explore(
 ) -> Reachable:
     """Breadth first, merging equal beliefs. A step with more branches than its share of `updates` samples them."""
     actions = range(len(model.actions)) if actions is None else actions
-    depth = model.horizon if model.ordered and model.horizon else model.run_length
+    depth = model.full_length
     start = model.initial()
     known: dict[Hashable, int] = {model.key(start): 0}
     features, weights, steps, origins = [model.features(start)], [1.0], [0], [(-1, -1, -1)]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import z3
 
+from axpomcp_ros.models import Model
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.trip import FREE, SIGHTS
@@ -55,7 +56,7 @@ def worst_case(
         solver.add(z3.Or([z3.Sum(list(own)) == 1 for own in np.array_split(np.array(p, object), len(SIGHTS))]))
     if len(lengths) <= LISTED_LENGTHS:
         solver.add(z3.Or([length == exact(each) for each in lengths]))
-    for level in [speed] if max_risk is None else range(1, speed + 1):
+    for level in [speed] if max_risk is None else _guarded(model, speed):
         if rules and level in rules.template.formulas:
             solver.add(formula.fold(rules.template.formulas[level], comparison, z3.And, z3.Or))
         if max_risk is not None:
@@ -88,26 +89,24 @@ def slow_segments(shield: Shield) -> tuple[list[int], bool]:
     # The robot is at the slowest speed until something more is permitted. Only a link lets an earlier,
     # faster segment matter.
     pool = explore(model, np.random.default_rng(0), updates=250_000, actions=None if model.file.links else [0])
-    permitted = pool.features[:, :-1] @ model.collision[1] <= shield.max_risk
-    if rules and 1 in rules.template.formulas:
-        permitted &= rules.accepts(1, pool.features)
+    permitted = shield.meets_max_risk(1, pool.features) & shield.meets_rule(1, pool.features)
     open_ = {model.segment_of[step] for step in pool.steps[permitted]}
     return [segment for segment in range(len(model.entries)) if segment not in open_], pool.complete
 
 
-def binding(
-    model: SpeedModel, rules: Rules, features: np.ndarray, weights: np.ndarray
-) -> dict[int, tuple[float, float]]:
+def binding(shield: Shield, features: np.ndarray, weights: np.ndarray) -> dict[int, tuple[float, float]]:
     """For each speed above the slowest: the share of beliefs that the rules forbid it in, and the share
     where they permit it and `max_risk` alone forbids it."""
-    by_rules, by_risk, shares = np.zeros(len(features), bool), np.zeros(len(features), bool), {}
-    for level in range(1, len(model.actions)):
-        by_rules |= level in rules.never
-        if level in rules.template.formulas:
-            by_rules |= ~rules.accepts(level, features)
-        by_risk |= features[:, :-1] @ model.collision[level] > model.max_risk
-        shares[level] = (
-            float(np.average(by_rules, weights=weights)),
-            float(np.average(by_risk & ~by_rules, weights=weights)),
+    shares = {}
+    for speed in range(1, len(shield.model.actions)):
+        by_rules = np.all([shield.meets_rule(level, features) for level in _guarded(shield.model, speed)], axis=0)
+        by_risk = np.all([shield.meets_max_risk(level, features) for level in _guarded(shield.model, speed)], axis=0)
+        shares[speed] = (
+            float(np.average(~by_rules, weights=weights)),
+            float(np.average(by_rules & ~by_risk, weights=weights)),
         )
     return shares
+
+
+def _guarded(model: Model, speed: int) -> list[int]:
+    return [level for level in model.prerequisites(speed) if level != model.safe_action]

@@ -15,7 +15,7 @@ from axpomcp_ros.synthesis.measures import Measure
 LONGEST_CLAUSE = 4  # comparisons in a clause that is added at once
 SAME = 1e-7  # values that are closer than this cannot be parted
 PATIENCE = 4  # sizes in a row that gain nothing, after which the search ends
-ROOMY = 1e-7  # of two comparisons that do as well, the one with more room around it wins by this
+WIDER_GAP = 1e-7  # of two comparisons that do as well, the one with more room around it wins by this
 TIED = 1e-6  # before that, the earlier measure wins by this
 
 
@@ -50,7 +50,9 @@ class Search:
         self._ranks = self._order.argsort(axis=1)
         self._sorted = np.take_along_axis(values, self._order, axis=1)
         gaps = np.diff(self._sorted, axis=1)
-        room = ROOMY * gaps / np.ptp(values, axis=1)[:, None] - TIED * np.arange(len(measures))[:, None] / len(measures)
+        room = WIDER_GAP * gaps / np.ptp(values, axis=1)[:, None] - TIED * np.arange(len(measures))[:, None] / len(
+            measures
+        )
         self._bonus = np.where(gaps > SAME, room, -np.inf)
 
     def path(self, most: int, deadline: float = math.inf) -> list[Candidate]:

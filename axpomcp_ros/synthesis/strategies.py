@@ -16,7 +16,7 @@ from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.synthesis.auto import find_rules
 from axpomcp_ros.synthesis.committee import doubt
 from axpomcp_ros.synthesis.fit import Fit
-from axpomcp_ros.synthesis.inquiry import Inquiry
+from axpomcp_ros.synthesis.learner import Learner
 from axpomcp_ros.synthesis.pruning import pruned
 from axpomcp_ros.synthesis.reachable import Reachable, explore, systematic
 from axpomcp_ros.synthesis.walker import REPEATS, Guess, Walker
@@ -42,98 +42,109 @@ def synthesize(
     seed: int = 0,
     time_limit: float = math.inf,
     on_fit: Callable[[Fit], None] = lambda _: None,
-) -> Inquiry:
-    """Queries `policy` for at most `budget` decisions. The rules are in the inquiry's `result`."""
-    inquiry = Inquiry(template, policy, budget=budget, seed=seed, time_limit=time_limit, on_fit=on_fit)
-    inquiry.source = list(STRATEGIES)[index_of(strategy, list(STRATEGIES), "strategy")]
-    if isinstance(template, Auto) and inquiry.source == "steered":
+) -> Learner:
+    """Asks a policy for decisions, and fits rules to them. They are in `result.strict` of what it gives.
+
+    Args:
+        template: The formulas; or an `Auto`, to find those too.
+        policy: A `LocalPolicy`; a function of `features`, `belief`, `history` or `seed` that gives an action; or an
+            object with `query(histories, seeds)`.
+        strategy: "active", "steered" or "passive".
+        budget: The most decisions to ask for.
+        seed: It fixes the questions, and the seeds that go with them.
+        time_limit: In seconds. Past it, InputError is raised.
+        on_fit: Gets each `Fit` on the way.
+    """
+    learner = Learner(template, policy, budget=budget, seed=seed, time_limit=time_limit, on_fit=on_fit)
+    learner.source = list(STRATEGIES)[index_of(strategy, list(STRATEGIES), "strategy")]
+    if isinstance(template, Auto) and learner.source == "steered":
         raise InputError("steered needs a template with variables; with auto, use active or passive")
-    inquiry.stopped_because = STRATEGIES[inquiry.source](inquiry)
-    inquiry.fits[-1] = dataclasses.replace(inquiry.result, strict=pruned(inquiry.result.strict, inquiry.decisions))
-    return inquiry
+    learner.stopped_because = STRATEGIES[learner.source](learner)
+    learner.fits[-1] = dataclasses.replace(learner.result, strict=pruned(learner.result.strict, learner.decisions))
+    return learner
 
 
-def passive(inquiry: Inquiry) -> str:
+def passive(learner: Learner) -> str:
     """XPOMCP: fit whatever ordinary runs happen to show."""
-    while inquiry.left:
-        _drive(inquiry, None)
-        if _due(inquiry):
-            inquiry.refit()
+    while learner.left:
+        _drive(learner, None)
+        if _due(learner):
+            learner.refit()
     return OUT_OF_BUDGET
 
 
-def steered(inquiry: Inquiry) -> str:
+def steered(learner: Learner) -> str:
     """The paper's Active XPOMCP: hand the planner the observations that lead between strict and loose."""
     best = None
-    while inquiry.left:
-        steers = _drive(inquiry, best)
-        before, best = best, inquiry.refit() if best is None or _due(inquiry) else best
+    while learner.left:
+        steers = _drive(learner, best)
+        before, best = best, learner.refit() if best is None or _due(learner) else best
         if before and best is not before and not steers and _narrow(best):
             return CONVERGED
     return OUT_OF_BUDGET
 
 
-def active(inquiry: Inquiry) -> str:
+def active(learner: Learner) -> str:
     """Ask where rival rules disagree, and about the beliefs that the rules lead to.
 
     A speed changes little of what follows, so a sample of beliefs will do. Other actions change much: a sample from
     random ones would mislead the fit, and miss places where the rules then hold the agent.
     """
-    if isinstance(inquiry.template, Auto):
-        return _along_runs(inquiry)
-    pool = explore(inquiry.model, inquiry.rng)
-    return _from_pool(inquiry, pool) if inquiry.model.ordered or pool.complete else _along_runs(inquiry)
+    if isinstance(learner.template, Auto):
+        return _along_runs(learner)
+    pool = explore(learner.model, learner.rng)
+    return _along_runs(learner) if learner.model.actions_steer and not pool.complete else _from_pool(learner, pool)
 
 
-def _from_pool(inquiry: Inquiry, pool: Reachable) -> str:
+def _from_pool(learner: Learner, pool: Reachable) -> str:
     """Picks single beliefs out of all that can be reached."""
-    rng, asked, idle = inquiry.rng, Counter[bytes](), 0
+    rng, asked, idle = learner.rng, Counter[bytes](), 0
     scores = np.sqrt(pool.weights)
     while True:
         if scores.any():
-            batch = min(inquiry.left, max(BATCH, (inquiry.budget - inquiry.left) // 8))
+            batch = min(learner.left, max(BATCH, (learner.budget - learner.left) // 8))
             order = rng.permutation(len(scores))
             chosen = np.repeat(order, np.minimum(systematic(scores[order], batch, rng), max(3, batch // 4)))
             asked.update(pool.features[index].astype(np.float32).tobytes() for index in chosen)
-            inquiry.ask([pool.history(index) for index in chosen.tolist()])
-            inquiry.refit()
+            learner.ask([pool.history(index) for index in chosen.tolist()])
+            learner.refit()
         elif pool.complete or idle == 2:
-            return CONVERGED if _narrow(inquiry.result) else EXHAUSTED
+            return CONVERGED if _narrow(learner.result) else EXHAUSTED
         else:
-            pool, idle = explore(inquiry.model, rng), idle + 1
+            pool, idle = explore(learner.model, rng), idle + 1
 
         rounded = pool.features.astype(np.float32)
         fresh = np.array([asked[row.tobytes()] < REPEATS for row in rounded])
-        doubts = doubt(inquiry.result, inquiry.decisions, pool.features, rng)
-        scores = pool.weights * doubts * (doubts > DOUBTFUL) * fresh
-        if scores.any() and not inquiry.left:
+        doubts = doubt(learner.result, learner.decisions, pool.features, rng)
+        scores = np.where(fresh & (doubts > DOUBTFUL), pool.weights * doubts, 0)
+        if scores.any() and not learner.left:
             return OUT_OF_BUDGET
 
 
-def _along_runs(inquiry: Inquiry) -> str:
+def _along_runs(learner: Learner) -> str:
     """Follows the policy's runs, with the shield and without, and skips what is beyond doubt."""
-    walker, batch = Walker(inquiry), max(BATCH, inquiry.budget // 8)
+    walker, batch = Walker(learner), max(BATCH, learner.budget // 8)
     asked = walker.walk(WALK, 2 * batch)
     while True:
-        rules = inquiry.refit(walker.weights).strict
-        if not inquiry.left:
+        rules = learner.refit(walker.weights).strict
+        if not learner.left:
             return OUT_OF_BUDGET
-        if asked < min(batch, SETTLED * WALK) and len(inquiry.fits) > 1:
-            return CONVERGED if _narrow(inquiry.result) else EXHAUSTED
-        guess = _unanimous(inquiry, walker.weights)
+        if asked < min(batch, SETTLED * WALK) and len(learner.fits) > 1:
+            return CONVERGED if _narrow(learner.result) else EXHAUSTED
+        guess = _unanimous(learner, walker.weights)
         asked = walker.walk(WALK, batch, guess=guess)
-        if not inquiry.model.ordered:
-            asked += walker.walk(WALK // 4, batch // 2, guess=guess, shield=Shield(inquiry.model, rules))
+        if learner.model.actions_steer:
+            asked += walker.walk(WALK // 4, batch // 2, guess=guess, shield=Shield(learner.model, rules))
 
 
 STRATEGIES = {"active": active, "steered": steered, "passive": passive}
 
 
-def _unanimous(inquiry: Inquiry, weights: np.ndarray) -> Guess:
-    rng, decisions, committee = inquiry.rng, inquiry.decisions, [inquiry.result.strict, inquiry.result.loose]
-    if isinstance(inquiry.template, Auto):
+def _unanimous(learner: Learner, weights: np.ndarray) -> Guess:
+    rng, decisions, committee = learner.rng, learner.decisions, [learner.result.strict, learner.result.loose]
+    if isinstance(learner.template, Auto):
         for drawn in rng.integers(len(decisions), size=(RIVALS, len(decisions))):
-            committee.append(find_rules(inquiry.template, decisions[drawn], weights[drawn])[0])
+            committee.append(find_rules(learner.template, decisions[drawn], weights[drawn])[0])
 
     def guess(features: np.ndarray) -> int | None:
         actions = {_foretold(rules, features) for rules in committee}
@@ -144,30 +155,31 @@ def _unanimous(inquiry: Inquiry, weights: np.ndarray) -> Guess:
 
 def _foretold(rules: Rules, features: np.ndarray) -> int | None:
     """The action that the rules describe, or None if they describe several."""
-    accepted = [action for action in rules.template.formulas if rules.permits(action, features)]
-    if rules.model.ordered:
-        return len(accepted) if accepted == list(range(1, len(accepted) + 1)) else None
-    return None if len(accepted) > 1 else accepted[0] if accepted else rules.template.fallback
+    model, ruled = rules.model, rules.template.formulas.keys()
+    accepted = {action for action in ruled if rules.permits(action, features)}
+    if not accepted:
+        return rules.template.fallback if model.safe_action is None else model.safe_action
+    return next((action for action in accepted if ruled & model.prerequisites(action) == accepted), None)
 
 
 def _narrow(best: Fit) -> bool:
     return all(high - low < NARROW for low, high in best.intervals.values())
 
 
-def _due(inquiry: Inquiry) -> bool:
+def _due(learner: Learner) -> bool:
     """Fits thin out as evidence grows, so that a large budget does not cost its square."""
-    spent = inquiry.budget - inquiry.left
-    return not (inquiry.fits and inquiry.left) or spent >= 1.05 * inquiry.result.decisions
+    spent = learner.budget - learner.left
+    return not (learner.fits and learner.left) or spent >= 1.05 * learner.result.decisions
 
 
-def _drive(inquiry: Inquiry, best: Fit | None) -> int:
+def _drive(learner: Learner, best: Fit | None) -> int:
     """RUNS runs side by side, steered if `best` is given. Gives the number of observations that were steered."""
-    model, rng, steers = inquiry.model, inquiry.rng, 0
-    count = min(RUNS, math.ceil(inquiry.left / model.run_length))  # so that a small budget gets whole runs
+    model, rng, steers = learner.model, learner.rng, 0
+    count = min(RUNS, math.ceil(learner.left / model.run_length))  # so that a small budget gets whole runs
     runs: list[tuple[Belief, list[tuple[int, int]]]] = [(model.initial(), []) for _ in range(count)]
-    while runs and inquiry.left:
+    while runs and learner.left:
         following = []
-        for (belief, history), action in zip(runs, inquiry.ask([history for _, history in runs]), strict=False):
+        for (belief, history), action in zip(runs, learner.ask([history for _, history in runs]), strict=False):
             observation = model.sample_observation(belief, action, rng)
             if best and (telling := _between(best, belief, action)):
                 observation, steers = int(rng.choice(telling)), steers + 1

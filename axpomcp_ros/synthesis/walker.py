@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from axpomcp_ros.shield.decision import Shield
-from axpomcp_ros.synthesis.inquiry import Inquiry
+from axpomcp_ros.synthesis.learner import Learner
 
 REPEATS = 16  # answers after which a belief that is still in doubt is one where the policy is torn
 RECHECK = 4  # a belief is asked about again whenever its visits have grown by this factor
@@ -17,8 +17,8 @@ Guess = Callable[[np.ndarray], int | None]  # the action for some features, if i
 
 
 class Walker:
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._inquiry, self._visits = inquiry, Counter[Hashable]()
+    def __init__(self, learner: Learner) -> None:
+        self._learner, self._visits = learner, Counter[Hashable]()
         self._answers: dict[Hashable, list[int]] = {}
         self._asked: list[Hashable] = []  # the belief of each of its questions
         self._restart()
@@ -33,9 +33,9 @@ class Walker:
 
         With a shield, it goes where that lets it, and asks more often where the two disagree.
         """
-        inquiry, model, asked = self._inquiry, self._inquiry.model, 0
+        learner, model, asked = self._learner, self._learner.model, 0
         for _ in range(steps):
-            if asked == questions or not inquiry.left:
+            if asked == questions or not learner.left:
                 break
             key, features = model.key(self._belief), model.features(self._belief)
             self._visits[key] += 1
@@ -46,21 +46,22 @@ class Walker:
                 forbidden = shield and not self._overrides and not shield.permitted(features)[answers].all()
                 enough = REPEATS if torn or forbidden else 1 + math.floor(math.log(self._visits[key], RECHECK))
                 if len(answers) < enough:
-                    answers += inquiry.ask([self._history])
+                    answers += learner.ask([self._history])
                     self._asked.append(key)
                     asked += 1
-                action = answers[inquiry.rng.integers(len(answers))]
+                action = answers[learner.rng.integers(len(answers))]
             taken = shield.decide(features, action)[0] if shield else action
-            self._overrides += int(taken != action)
+            if taken != action:
+                self._overrides += 1
             self._take(taken)
         return asked
 
     def _restart(self) -> None:
-        self._belief, self._history, self._overrides = self._inquiry.model.initial(), list[tuple[int, int]](), 0
+        self._belief, self._history, self._overrides = self._learner.model.initial(), list[tuple[int, int]](), 0
 
     def _take(self, action: int) -> None:
-        model = self._inquiry.model
-        observation = model.sample_observation(self._belief, action, self._inquiry.rng)
+        model = self._learner.model
+        observation = model.sample_observation(self._belief, action, self._learner.rng)
         self._belief = model.update(self._belief, action, observation)
         self._history = [*self._history, (action, observation)]
         if self._belief.done or self._belief.step >= model.run_length or self._overrides == DETOURS:

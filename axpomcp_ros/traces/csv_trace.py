@@ -28,7 +28,10 @@ class TraceWriter:
         model, values = self._model, features.tolist()
         seen = "unknown" if observation == UNKNOWN else as_text(model.observations[observation])
         row = [run, step, *values[: len(model.states)], as_text(model.actions[action]), seen]
-        self._writer.writerow(row + values[len(model.states) :] + [as_text(model.actions[requested])] * self._shielded)
+        row += values[len(model.states) :]
+        if self._shielded:
+            row.append(as_text(model.actions[requested]))
+        self._writer.writerow(row)
 
 
 class _Appender(io.TextIOBase):
@@ -73,13 +76,15 @@ def append_to(path: PathLike, model: Model, on_fault: Callable[[str], None]) -> 
 
 
 def columns(model: Model, *, shielded: bool) -> list[str]:
-    return ["run", "step", *_probabilities(model), "action", "observation", *model.extras] + ["requested"] * shielded
+    names = ["run", "step", *_probabilities(model), "action", "observation", *model.extras]
+    return [*names, "requested"] if shielded else names
 
 
 def read_csv_trace(path: PathLike, model: Model) -> Decisions:
     extras = [plain(extra) for extra in model.extras]
-    # A route's lengths follow from the step, so that column is optional.
-    required = ["run", "step", *_probabilities(model), "action", *([] if model.ordered else extras)]
+    required = ["run", "step", *_probabilities(model), "action"]
+    if not model.extras_at(np.array([0])):  # those that follow from the step, as a route's lengths do, are optional
+        required += extras
     table = read_table(path, required, optional=[*extras, "requested"])
     if f"p{len(model.states)}" in table.unused:
         raise InputError(f"has more probabilities than the {len(model.states)} of {model.name}")

@@ -8,17 +8,19 @@ import numpy as np
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import Model
-from axpomcp_ros.models.speeds import SpeedModel
 
 SUM_TOLERANCE = 0.02  # admits probabilities that a spreadsheet rounded to two places
+ROUNDING = 0.0051  # and so does this, for a length
 
 
 @dataclass(frozen=True)
 class Decisions:
+    """Beliefs, and the action that was chosen in each. Index it like an array to get a part."""
+
     features: np.ndarray  # [decision, feature]
-    actions: np.ndarray
-    runs: np.ndarray
-    steps: np.ndarray
+    actions: np.ndarray  # [decision]
+    runs: np.ndarray  # [decision]: the name of its run
+    steps: np.ndarray  # [decision]: its place in that run, from 0
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -44,9 +46,11 @@ def features_of(
     require(((probabilities >= 0) & (probabilities <= 1 + 1e-9)).all(axis=1), "a probability is not between 0 and 1")
     if model.exclusive:
         require(np.abs(probabilities.sum(axis=1) - 1) <= SUM_TOLERANCE, "the probabilities do not add up to 1")
-    if isinstance(model, SpeedModel):
-        require(steps < model.steps, f"the step is beyond the route's {model.steps} subsegments, counted from 0")
-        for recorded in extras:
-            require(np.abs(recorded - model.lengths[steps]) < 0.0051, "the length is not that of the model's step")
-        extras = [model.lengths[steps]]
+    if known := model.extras_at(steps):
+        require(
+            steps < model.full_length, f"the step is beyond the route's {model.full_length} subsegments, counted from 0"
+        )
+        for name, recorded, own in zip(model.extras, extras, known, strict=False):
+            require(np.abs(recorded - own) < ROUNDING, f"the {name} is not that of the model's step")
+        extras = known
     return np.column_stack([probabilities, *extras])

@@ -9,7 +9,7 @@ from axpomcp_ros.traces.xes_trace import read_xes_trace
 
 
 def load_traces(model: Model, *paths: PathLike) -> Decisions:
-    """The decisions in CSV traces and `.xes` logs, each plain or gzipped."""
+    """Reads decisions that were made in a `model`. Each of the `paths` is a CSV trace or an XES log, or one gzipped."""
     parts = []
     for path in paths:
         read = read_xes_trace if str(path).lower().endswith((".xes", ".xes.gz")) else read_csv_trace

@@ -1,6 +1,5 @@
 import pytest
-
-from axpomcp_ros.nodes.processes import Graph
+from graph import Graph
 
 
 @pytest.fixture

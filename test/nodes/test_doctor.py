@@ -5,8 +5,8 @@ import json
 import rclpy
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid
+from parked_robot import ParkedRobot
 from rclpy.qos import qos_profile_sensor_data
-from standing import Standing
 
 from axpomcp_ros.nodes.messages import LATEST
 from axpomcp_ros.nodes.simulated_sensors import Laser
@@ -31,7 +31,7 @@ def examine(graph, meanwhile=lambda: None, **options):
 
 
 def test_a_sound_robot_passes_and_each_way_round_the_shield_is_named(graph):
-    robot = Standing(graph)
+    robot = ParkedRobot(graph)
     Laser(graph.node, robot.map)
     graph.start("watchdog", "robot", enable_stamped_cmd_vel=False)
     nodes = [
@@ -68,7 +68,7 @@ def test_a_sound_robot_passes_and_each_way_round_the_shield_is_named(graph):
 
 
 def test_what_is_missing_or_of_the_wrong_kind_is_named(graph):
-    robot = Standing(graph, use_sim_time=True)
+    robot = ParkedRobot(graph, use_sim_time=True)
     graph.node.destroy_publisher(robot.laser.scans)
     robot.laser.scans = graph.node.create_publisher(robot.laser.scans.msg_type, "front_scan", LATEST)
     graph.node.destroy_publisher(robot.commands)

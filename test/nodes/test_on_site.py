@@ -7,9 +7,9 @@ import pytest
 from axpomcp_ros.msg import Action, RunSummary, Verdict
 from axpomcp_ros.srv import SynthesizeRules
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from parked_robot import ParkedRobot
 from rosgraph_msgs.msg import Clock
 from samples import known_floor
-from standing import Standing
 from visualization_msgs.msg import MarkerArray
 
 from axpomcp_ros.nodes.messages import RECENT, to_stamp
@@ -39,7 +39,10 @@ def test_rules_from_the_service_shield_a_robot_between_stations(graph):
 
 
 def test_markers_show_the_floor_by_belief_the_path_by_speed_and_who_is_tracked(graph):
-    robot, arrays = Standing(graph, segments=[[11, 1, 0, 0, 1], [3, 3, 1, 1, 1]]), graph.listen(MarkerArray, "markers")
+    robot, arrays = (
+        ParkedRobot(graph, segments=[[11, 1, 0, 0, 1], [3, 3, 1, 1, 1]]),
+        graph.listen(MarkerArray, "markers"),
+    )
     graph.start("markers", "robot", model=robot.options["model"])
 
     def newest(name):
@@ -65,7 +68,7 @@ def test_markers_show_the_floor_by_belief_the_path_by_speed_and_who_is_tracked(g
 
 
 def test_near_misses_above_the_bound_raise_a_diagnostic(graph):
-    reports, robot = graph.listen(DiagnosticArray, "diagnostics"), Standing(graph)
+    reports, robot = graph.listen(DiagnosticArray, "diagnostics"), ParkedRobot(graph)
     robot.until(fast=True)
 
     def newest():
@@ -85,7 +88,7 @@ def test_a_clock_that_moves_ten_times_a_second_slows_nothing(graph):
     """Stamps run on between its steps, as in Nav2's loopback simulator, and two scans come in each."""
     clock = graph.node.create_publisher(Clock, "clock", RECENT)
     graph.node.create_timer(0.1, lambda: clock.publish(Clock(clock=to_stamp(time.time()))))
-    robot = Standing(graph, use_sim_time=True)
+    robot = ParkedRobot(graph, use_sim_time=True)
 
     def swerve():
         robot.turn = 2.5 - robot.turn
@@ -99,7 +102,7 @@ def test_a_clock_that_moves_ten_times_a_second_slows_nothing(graph):
 
 
 def test_the_observer_follows_the_plan_or_the_command_and_names_what_is_wrong(graph):
-    robot = Standing(graph)
+    robot = ParkedRobot(graph)
     robot.until(fast=True)
     robot.turn = 2.5
     robot.until(fast=False)

@@ -6,10 +6,10 @@ import rclpy
 from axpomcp_ros.srv import LoadRules
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist, TwistStamped
+from graph import Graph
 from rig import Rig
 
 from axpomcp_ros.nodes.messages import LATEST
-from axpomcp_ros.nodes.processes import Graph
 
 
 @pytest.mark.parametrize(("kind", "number"), [(Twist, signal.SIGINT), (TwistStamped, signal.SIGTERM)])

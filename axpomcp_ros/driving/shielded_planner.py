@@ -2,16 +2,16 @@
 
 import math
 
-from axpomcp_ros.driving.pilot import REPEAT, Pilot, Plan
+from axpomcp_ros.driving.live_planner import REPEAT, LivePlanner, Plan
 from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.shield.gate import Gate
 from axpomcp_ros.shield.timing import Now
 
 
-class Governor:
-    def __init__(self, pilot: Pilot, gate: Gate) -> None:
-        self.pilot, self.gate = pilot, gate
+class ShieldedPlanner:
+    def __init__(self, live: LivePlanner, gate: Gate) -> None:
+        self.live, self.gate = live, gate
         self._told: tuple[int, int] | None = None  # the run and the step of the last history
         self._announced: tuple[Plan | None, float] = None, -math.inf
 
@@ -22,17 +22,17 @@ class Governor:
         now = Now(stamp, stamp)
         if run and self._told != (run.id, run.step):
             self._told = run.id, run.step
-            for listener in (self.pilot, self.gate):
+            for listener in (self.live, self.gate):
                 listener.on_history(run.id, run.first_step, run.speeds, run.observations)
         if progress:
-            self.pilot.on_progress(progress)
+            self.live.on_progress(progress)
             self.gate.on_progress(progress, now)
         self._announce(now)
         forward, *_, turn = self.gate.limit((command[0], 0.0, 0.0, 0.0, 0.0, command[1]), now)
         return forward, turn
 
     def _announce(self, now: Now) -> None:
-        model, plan, (last, stamp) = self.pilot.model, self.pilot.plan, self._announced
+        model, plan, (last, stamp) = self.live.model, self.live.plan, self._announced
         if plan is None or now.ros == stamp or (plan is last and 0 < now.ros - stamp < REPEAT):
             return
         self._announced = plan, now.ros

@@ -73,7 +73,8 @@ class Graph:
         overrides = self.folder / f"{name}-{len(self.processes)}.yaml"
         values = {key: str(value) if isinstance(value, Path) else value for key, value in parameters.items()}
         overrides.write_text(yaml.safe_dump({f"/**/{name}": {"ros__parameters": values}}))
-        command += ["--params-file", str(overrides)] * bool(values)
+        if values:
+            command += ["--params-file", str(overrides)]
         for source, target in {
             "__ns": self.namespace,
             "/clock": "clock",

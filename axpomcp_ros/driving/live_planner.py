@@ -25,7 +25,7 @@ class Plan(NamedTuple):
     chosen_freely: bool
 
 
-class Pilot:
+class LivePlanner:
     """`mask` restricts the search at its root. `trace` gets a row for each decision once it has been driven.
 
     `plan` is None once a route has ended, and after a history that makes no sense.

@@ -10,11 +10,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from axpomcp_ros.msg import RunSummary, Verdict
+from axpomcp_ros.srv import SynthesizeRules
+from graph import Graph
+
 from axpomcp_ros.cli.output import table
 from axpomcp_ros.models.loading import load_speed_model
-from axpomcp_ros.msg import RunSummary, Verdict
-from axpomcp_ros.nodes.processes import Graph
-from axpomcp_ros.srv import SynthesizeRules
+from axpomcp_ros.shield import causes
 
 MISTUNED: dict[str, Any] = {"model": "velocity", "search": "textbook", "exploration": 50, "simulations": 4096}
 SEED = 3  # of the hidden clutter, which is the same for both drives; four of the eight segments are clear
@@ -70,7 +72,7 @@ def on_the_route(graph: Graph) -> None:
 
     print("\n3. It drives the same route, with the same clutter, shielded.")
     shielded, verdicts = drive(graph, rules=rules)
-    overrides = {v.step: v for v in verdicts if v.cause in ("rule", "max_risk")}
+    overrides = {v.step: v for v in verdicts if v.cause in (causes.RULE, causes.MAX_RISK)}
     for verdict in list({v.reason: v for v in overrides.values()}.values())[:5]:
         change = f"{names[verdict.requested]} lowered to {names[verdict.permitted]}"
         print(f"  step {verdict.step:2}: {change}: {verdict.reason}")

@@ -5,7 +5,7 @@ from collections import Counter
 from axpomcp_ros.site.line import Pose
 
 
-class Mishaps:
+class RunBreaks:
     def __init__(self) -> None:
         self._searches = Counter[str]()  # poses that belonged to no run
         self._breaks = Counter[str]()  # runs that ended early, by cause

@@ -15,7 +15,7 @@ from axpomcp_ros.simulation.laser import cast
 from axpomcp_ros.site.floor import map_of
 
 
-class Standing:
+class ParkedRobot:
     """Its stamps are `late` by so many seconds."""
 
     def __init__(self, graph, segments=(), **parameters):

@@ -9,7 +9,7 @@ import numpy as np
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.models import History
-from axpomcp_ros.planning.policy import AnyPolicy, Questioner
+from axpomcp_ros.planning.policy import AnyPolicy, Oracle
 from axpomcp_ros.rules import Auto, Template
 from axpomcp_ros.rules.rule_file import Query, Round
 from axpomcp_ros.synthesis.fit import Fit, fit, fit_auto
@@ -21,7 +21,9 @@ STORED_NUMBERS = 20_000  # of queried beliefs in a rule file, for the report
 STORED_ROUNDS = 100
 
 
-class Inquiry:
+class Learner:
+    """What `synthesize` gives: the `result`, the `decisions` that it asked for, and `stopped_because`."""
+
     def __init__(
         self,
         template: Template | Auto,
@@ -34,7 +36,7 @@ class Inquiry:
     ) -> None:
         if not 1 <= budget <= MAX_BUDGET:
             raise InputError(f"budget must be 1 to {MAX_BUDGET:,} decisions, but is {budget}")
-        self.template, self.model, self._questioner = template, template.model, Questioner(policy, template.model)
+        self.template, self.model, self._oracle = template, template.model, Oracle(policy, template.model)
         self.budget, self.on_fit = budget, on_fit
         self.rng = np.random.default_rng(seed)
         self.time_limit, self.deadline = time_limit, time.monotonic() + time_limit
@@ -54,12 +56,13 @@ class Inquiry:
 
     @property
     def result(self) -> Fit:
+        """The newest fit."""
         return self.fits[-1]
 
     def ask(self, histories: Sequence[History]) -> list[int]:
         """The planner's action after each history, as far as the budget goes. Each one costs a decision."""
         histories = histories[: self.left]
-        answers = self._questioner.ask(histories, self.rng.integers(2**63, size=len(histories)).tolist())
+        answers = self._oracle.ask(histories, self.rng.integers(2**63, size=len(histories)).tolist())
         for history, answer in zip(histories, answers, strict=True):
             if answer.action < 0:
                 raise InputError(f"the planner calls a reachable history {answer.status.name.lower()}")
@@ -80,6 +83,7 @@ class Inquiry:
         return best
 
     def save(self, path: PathLike) -> None:
+        """Writes a rule file at `path`, with the questions and answers that it rests on."""
         decisions, count = self.decisions, len(self.model.actions)
         features, rows = distinct(decisions.features)
         answers = np.bincount(rows * count + decisions.actions, minlength=len(features) * count).reshape(-1, count)

@@ -10,7 +10,7 @@ from axpomcp_ros.rules.formula import Comparison, linear
 ROUNDING = 1e-12
 
 
-class Ladder(NamedTuple):
+class Thresholds(NamedTuple):
     """Cuts in rising order. The variable is in *cell* i when it is past exactly the first i cuts."""
 
     at: np.ndarray
@@ -32,7 +32,7 @@ class Span(NamedTuple):
     high: np.ndarray
 
 
-def build(variable: str, uses: list[tuple[Comparison, np.ndarray]]) -> tuple[Ladder, list[Span]]:
+def thresholds_of(variable: str, uses: list[tuple[Comparison, np.ndarray]]) -> tuple[Thresholds, list[Span]]:
     """From the comparisons that hold this variable alone, each with the features that it is tested on."""
     slopes = [linear(c.coefficients[variable], features) for c, features in uses]
     slope = np.concatenate([[], *slopes])
@@ -44,22 +44,22 @@ def build(variable: str, uses: list[tuple[Comparison, np.ndarray]]) -> tuple[Lad
         places, slacks = -constant / slope, ROUNDING * size / np.abs(slope)
     cutting = np.flatnonzero(np.isfinite(places) & np.isfinite(slacks))
     cutting = cutting[places[cutting].argsort(kind="stable")]
-    ladder, cuts = _merge(places[cutting], slacks[cutting], (strict == (slope > 0))[cutting])
+    thresholds, cuts = _merge(places[cutting], slacks[cutting], (strict == (slope > 0))[cutting])
 
-    count = len(ladder.at)
+    count = len(thresholds.at)
     always = np.where(strict, constant > 0, constant >= 0)
     low, high = np.where(always, 0, count + 1), np.where(always, count, -1)
     low[cutting] = np.where(slope[cutting] > 0, cuts + 1, 0)
     high[cutting] = np.where(slope[cutting] > 0, count, cuts)
     ends = np.cumsum([len(each) for each in slopes], dtype=int)[:-1]
     spans = zip(np.split(low.astype(np.int32), ends), np.split(high.astype(np.int32), ends), strict=True)
-    return ladder, [Span(*pair) for pair in spans][: len(uses)]
+    return thresholds, [Span(*pair) for pair in spans][: len(uses)]
 
 
-def _merge(places: np.ndarray, slacks: np.ndarray, opens: np.ndarray) -> tuple[Ladder, np.ndarray]:
-    """The ladder of sorted places, and each place's cut."""
+def _merge(places: np.ndarray, slacks: np.ndarray, opens: np.ndarray) -> tuple[Thresholds, np.ndarray]:
+    """The thresholds among sorted places, and each place's cut."""
     if not len(places):
-        return Ladder(places, opens, places, places), np.zeros(0, int)
+        return Thresholds(places, opens, places, places), np.zeros(0, int)
     lows, highs = places - slacks, places + slacks
     # With no slack, the nearest value on the other side is a step away. 1e-300 survives a product.
     lows[(slacks == 0) & ~opens] -= 1e-300
@@ -73,4 +73,4 @@ def _merge(places: np.ndarray, slacks: np.ndarray, opens: np.ndarray) -> tuple[L
     # A place that is cut both ways has a cell of a single value between its two cuts.
     twins = np.flatnonzero(np.diff(cluster) == 0)
     above[twins] = below[twins + 1] = at[twins]
-    return Ladder(at, codes % 2 == 1, below, above), cuts
+    return Thresholds(at, codes % 2 == 1, below, above), cuts

@@ -30,7 +30,7 @@ def clock_fault(age: float) -> str | None:
     return f"is stamped {abs(age):,.1f} s {'behind' if age > 0 else 'ahead of'} the nodes' clock; {way_out}"
 
 
-class Inlet:
+class TopicCheck:
     """`if_silent` is what it means that nothing comes, if that is no fault. `frame` is the one that it must have."""
 
     def __init__(
