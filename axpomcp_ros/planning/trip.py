@@ -14,7 +14,7 @@ from axpomcp_ros.models.site import LOOKS, Site
 from axpomcp_ros.planning.bits import first, inlined, mix, pick, second, tag
 from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, StateDynamics, World
 
-SIMULATIONS = 64  # of the tuned search; a trip has a few steps, and there is a decision for every scan
+SIMULATIONS = 256  # of the tuned search; a trip has a few steps, and there is a decision for every scan
 ACCELERATION = 0.5  # as a share of the deceleration
 
 
