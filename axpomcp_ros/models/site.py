@@ -74,6 +74,7 @@ class Site(SpeedModel):
             segment_at(*row[:2]): prior for row, prior in zip(file.segments, _shares(rows[:, 2:]), strict=True)
         }
         self._chances: dict[tuple[int, int, int], np.ndarray] = {}
+        self._no_sight = self.features_from(np.zeros(len(self.states)), 1)
         self._sight_shares = _shares(np.array(_by_sight(file.sights)))
 
     @cached_property
@@ -95,9 +96,9 @@ class Site(SpeedModel):
 
     def features_of(self, chances: np.ndarray, sight: int) -> np.ndarray:
         """[feature] of a step with this sight, whose segment has these `chances` of each difficulty."""
-        joint = np.zeros((len(SIGHTS), len(chances)))
-        joint[sight] = chances
-        return self.features_from(joint.ravel(), 1)
+        features = self._no_sight.copy()
+        features[sight * len(chances) : (sight + 1) * len(chances)] = chances
+        return features
 
     def accepts(self, progress: Progress) -> bool:
         trip = progress.trip

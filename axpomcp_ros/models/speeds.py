@@ -1,6 +1,7 @@
 """What routes and sites share: speed levels, and the risk of each."""
 
 import bisect
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -71,6 +72,11 @@ class SpeedModel(Model):
     def length_in(self, features: np.ndarray) -> np.ndarray:
         """For one belief's features, or rows of them."""
         return features[..., -1]
+
+    def fits_step(self, features: Sequence[float], step: int) -> bool:
+        """Whether the probabilities add up to 1, and the length is that step's."""
+        *probabilities, length = features
+        return abs(sum(probabilities) - 1) <= 1e-6 and math.isclose(length, self.lengths[step])
 
     def extras_at(self, steps: np.ndarray) -> list[np.ndarray]:
         return [np.append(self.lengths, np.nan)[np.minimum(steps, self.steps)]]

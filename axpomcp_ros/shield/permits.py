@@ -116,8 +116,7 @@ class Permits:
             0 <= step < self.model.steps
             and len(content) == len(self.model.states) + 1
             and min(content) >= 0
-            and abs(self.model.probabilities(np.array(content)).sum() - 1) <= 1e-6
-            and math.isclose(self.model.length_in(np.array(content)), self.model.lengths[step])
+            and self.model.fits_step(content, step)
         ):
             fault = BAD_BELIEF
         pair = self._pair(run, step)
