@@ -38,6 +38,23 @@ def test_it_recovers_a_formula_and_does_not_describe_noise(velocity, size, noise
     assert best.optimal == (not noise)
 
 
+PLANTED = {  # by the fewest comparisons that say it; `even` takes two
+    4: lambda even, other, column, row: even & ((column <= 1) | (column >= 5)),
+    5: lambda even, other, column, row: even & (row >= 2) & ((column <= 2) | (other >= 0.5)),
+    6: lambda even, other, column, row: even & (((column <= 2) & (row <= 2)) | ((column >= 4) & (row >= 4))),
+}
+
+
+@pytest.mark.parametrize("size", PLANTED)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_condition_that_all_cases_share_is_said_once(size, seed):
+    rocks, rng = load_model("rocksample_7_8"), np.random.default_rng(seed)
+    features = np.column_stack([rng.choice([0, 0.5, 1], (600, 8)), rng.integers(7, size=(600, 2)), np.zeros(600)])
+    north = PLANTED[size](features[:, 0] == 0.5, *features[:, [1, 8, 9]].T)
+    best = fit(Auto(rocks), decisions(features, np.where(north, *map(rocks.action_index, ("north", "east")))))
+    assert (best.violations, best.strict.comparisons) == (0, size)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_one_comparison_is_as_good_as_any_that_brute_force_finds(velocity, seed):
     features, rng = beliefs(seed, 60), np.random.default_rng(seed)

@@ -55,7 +55,8 @@ def find_rules(
             texts[model.actions[action]] = "1 > 0" if wanted.sum() > unwanted.sum() else "0 > 1"
             continue
         search = Search(tried, wanted, unwanted)
-        path = search.path(most, time.monotonic() + (deadline - time.monotonic()) / (len(ruled) - done))
+        seconds = (deadline - time.monotonic()) / (len(ruled) - done)
+        path = search.path(most, 0.0 if auto.comparisons else LEAST_GAIN, time.monotonic() + seconds)
         price = 0.0 if auto.comparisons else _price(path[-1].f1, int(labels.sum()))
         best = max(path, key=lambda each: each.f1 - price * each.size)
         options[action] = [Option(each.size, each.f1, search.text(each.shape), each is best) for each in path]

@@ -1,11 +1,13 @@
 """Finds, for each number of comparisons, a formula that best tells where one action is chosen.
 
-A formula is an `or` of clauses, each an `and` of comparisons of a measure with a number. The search is local: it adds a
-comparison or a clause to the best formula of each size, and then puts each comparison in turn where it does most good.
+A formula joins comparisons of a measure with a number by `and` and `or`, with one level of brackets. The search is
+local: it grows the best formulas of each size in a few ways, and then puts each comparison where it does most good.
 """
 
 import math
 import time
+from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,8 @@ from axpomcp_ros.synthesis.measures import Measure
 
 LONGEST_CLAUSE = 4  # comparisons in a clause that is added at once
 SAME = 1e-7  # values that are closer than this cannot be parted
-PATIENCE = 4  # sizes in a row that gain nothing, after which the search ends
+PATIENCE = 4  # sizes in a row that gain too little, after which the search ends
+ROUNDING = 1e-9  # a gain in F1 that is none
 WIDER_GAP = 1e-7  # of two comparisons that do as well, the one with more room around it wins by this
 TIED = 1e-6  # before that, the earlier measure wins by this
 
@@ -27,8 +30,14 @@ class Test(NamedTuple):
     at_least: bool
 
 
-Clause = tuple[Test, ...]
-Shape = tuple[Clause, ...]
+class Join(NamedTuple):
+    conjunctive: bool  # `and` rather than `or`
+    parts: tuple["Shape", ...]
+
+
+Shape = Test | Join
+Path = tuple[int, ...]  # to a part of a shape: the part to take at each level
+ALWAYS, NEVER = Join(True, ()), Join(False, ())
 
 
 class Candidate(NamedTuple):
@@ -37,7 +46,7 @@ class Candidate(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(map(len, self.shape))
+        return sum(isinstance(part, Test) for _, part in _parts(self.shape))
 
 
 class Search:
@@ -50,35 +59,38 @@ class Search:
         self._ranks = self._order.argsort(axis=1)
         self._sorted = np.take_along_axis(values, self._order, axis=1)
         gaps = np.diff(self._sorted, axis=1)
-        room = WIDER_GAP * gaps / np.ptp(values, axis=1)[:, None] - TIED * np.arange(len(measures))[:, None] / len(
-            measures
-        )
+        lateness = np.arange(len(measures))[:, None] / len(measures)
+        room = WIDER_GAP * gaps / np.ptp(values, axis=1)[:, None] - TIED * lateness
         self._bonus = np.where(gaps > SAME, room, -np.inf)
 
-    def path(self, most: int, deadline: float = math.inf) -> list[Candidate]:
-        """Formulas of rising size and F1, of up to `most` comparisons."""
-        best: dict[int, Candidate] = {0: Candidate((), 0.0)}
+    def path(self, most: int, least_gain: float, deadline: float = math.inf) -> list[Candidate]:
+        """Formulas of rising size and F1, of up to `most` comparisons, while each more adds about `least_gain`."""
+        # For each size, the best `or` of `and`s and the best `and` of `or`s. Neither grows into the other.
+        best = {(1, False): self._scored(self._best_test(NEVER, ()))}
         found: list[Candidate] = []
-        for size in range(most + 1):
-            if size not in best:
+        for size in range(1, most + 1):
+            leaders = [self._polished(each) for each in best.values() if each.size == size]
+            if not leaders:
                 continue
-            candidate = self._polished(best[size])
-            if size and (not found or candidate.f1 > found[-1].f1 + 1e-9):
-                found.append(candidate)
-            if found and (found[-1].f1 >= 1 - 1e-9 or size - found[-1].size >= PATIENCE or time.monotonic() > deadline):
+            leader = max(leaders, key=lambda each: each.f1)
+            if not found or leader.f1 > found[-1].f1 + ROUNDING:
+                found.append(leader)
+            worthwhile = max(found, key=lambda each: each.f1 - least_gain * each.size)
+            if found[-1].f1 >= 1 - ROUNDING or size - worthwhile.size >= PATIENCE or time.monotonic() > deadline:
                 break
-            for larger in self._larger(candidate.shape):
-                if larger.size not in best or larger.f1 > best[larger.size].f1:
-                    best[larger.size] = larger
+            grown = [_flattened(shape) for each in leaders for shape in self._larger(each.shape)]
+            for larger in map(self._scored, filter(_is_shallow, grown)):
+                kind = larger.size, _is_and_of_ors(larger.shape)
+                if kind not in best or larger.f1 > best[kind].f1:
+                    best[kind] = larger
         return found
 
     def text(self, shape: Shape) -> str:
-        clauses = [" and ".join(map(self._comparison, sorted(clause))) for clause in shape]
-        bracketed = [
-            f"({text})" if len(clause) > 1 and len(shape) > 1 else text
-            for text, clause in zip(clauses, shape, strict=True)
-        ]
-        return " or ".join(bracketed)
+        if isinstance(shape, Test):
+            return self._comparison(shape)
+        tests = sorted(part for part in shape.parts if isinstance(part, Test))
+        bracketed = [f"({self.text(part)})" for part in shape.parts if isinstance(part, Join)]
+        return (" and " if shape.conjunctive else " or ").join([*map(self.text, tests), *bracketed])
 
     def _comparison(self, test: Test) -> str:
         measure, values = self.measures[test.measure], self._sorted[test.measure]
@@ -87,23 +99,22 @@ class Search:
             return measure.compared(test.at_least, f"{high if test.at_least else low:.0f}")
         return measure.compared(test.at_least, _roundest(low, high, test.at_least))
 
-    def _holds(self, test: Test) -> np.ndarray:
-        return (self._ranks[test.measure] > test.place) == test.at_least
-
-    def _all(self, clause: Clause) -> np.ndarray:
-        return np.all([np.ones(self._ranks.shape[1], bool), *map(self._holds, clause)], axis=0)
-
-    def _any(self, shape: Shape) -> np.ndarray:
-        return np.any([np.zeros(self._ranks.shape[1], bool), *map(self._all, shape)], axis=0)
+    def _holds(self, shape: Shape) -> np.ndarray:
+        """For each belief."""
+        if isinstance(shape, Test):
+            return (self._ranks[shape.measure] > shape.place) == shape.at_least
+        operator = np.logical_and if shape.conjunctive else np.logical_or
+        return reduce(operator, map(self._holds, shape.parts), np.full(self._ranks.shape[1], shape.conjunctive))
 
     def _scored(self, shape: Shape) -> Candidate:
-        right, wrong = self._weights @ self._any(shape)
+        right, wrong = self._weights @ self._holds(shape)
         return Candidate(shape, float(2 * right / (self._total + right + wrong)))
 
-    def _best_test(self, others: Shape, clause: Clause, *, alone: bool = False) -> Test:
-        """To add to a clause, for the best F1 beside the other clauses; or `alone`, over just what those leave."""
-        covered = self._any(others)
-        below = (self._weights * (self._all(clause) & ~covered))[:, self._order].cumsum(axis=2)
+    def _best_test(self, shape: Shape, path: Path, *, alone: bool = False) -> Test:
+        """To stand at the path, for the shape's best F1; or `alone`, for the best over what the rest leaves out."""
+        covered = self._holds(_replaced(shape, path, NEVER))
+        at_stake = self._holds(_replaced(shape, path, ALWAYS)) & ~covered
+        below = (self._weights * at_stake)[:, self._order].cumsum(axis=2)
         sides = np.stack([below[..., :-1], below[..., -1:] - below[..., :-1]], axis=1)  # [weight, side, measure, place]
         right, wrong = self._weights @ covered
         if alone:  # precision counts double, since further clauses can make up for what this one misses
@@ -113,28 +124,76 @@ class Search:
         side, measure, place = np.unravel_index((scores + self._bonus).argmax(), scores.shape)
         return Test(int(measure), int(place), bool(side))
 
-    def _larger(self, shape: Shape) -> list[Candidate]:
-        shapes = [(*shape, (self._best_test(shape, ()),))]
-        for i, clause in enumerate(shape):
-            others = shape[:i] + shape[i + 1 :]
-            shapes.append((*others, (*clause, self._best_test(others, clause))))
-        growing: Clause = ()
-        for _ in range(LONGEST_CLAUSE):
-            growing += (self._best_test(shape, growing, alone=True),)
-            shapes.append((*shape, growing))
-        return list(map(self._scored, shapes))
+    def _with(self, shape: Shape, path: Path, *, conjunctive: bool, alone: bool = False) -> Shape:
+        """The part at the path, joined to the best further comparison. That comparison is at (*path, 1)."""
+        opened = _replaced(shape, path, Join(conjunctive, (_part_at(shape, path), ALWAYS)))
+        return _replaced(opened, (*path, 1), self._best_test(opened, (*path, 1), alone=alone))
+
+    def _larger(self, shape: Shape) -> Iterator[Shape]:
+        # One more comparison: for the whole, or for one of its parts.
+        yield self._with(shape, (), conjunctive=True)
+        yield self._with(shape, (), conjunctive=False)
+        if isinstance(shape, Join):
+            for index in range(len(shape.parts)):
+                yield self._with(shape, (index,), conjunctive=not shape.conjunctive)
+        # "... and (a or b)", where either alone would leave out too much.
+        narrowed = self._with(shape, (), conjunctive=True, alone=True)
+        yield self._with(narrowed, (1,), conjunctive=False)
+        # "... or (a and b and c)", where fewer would let in too much.
+        widened = self._with(shape, (), conjunctive=False, alone=True)
+        for _ in range(LONGEST_CLAUSE - 1):
+            widened = self._with(widened, (1,), conjunctive=True, alone=True)
+            yield widened
 
     def _polished(self, candidate: Candidate) -> Candidate:
+        paths = [path for path, part in _parts(candidate.shape) if isinstance(part, Test)]
         before = -1.0
-        while candidate.f1 > before + 1e-9:
+        while candidate.f1 > before + ROUNDING:
             before = candidate.f1
-            for i, j in [(i, j) for i, clause in enumerate(candidate.shape) for j in range(len(clause))]:
-                shape = candidate.shape
-                clause, others = shape[i], shape[:i] + shape[i + 1 :]
-                test = self._best_test(others, clause[:j] + clause[j + 1 :])
-                moved = self._scored((*shape[:i], (*clause[:j], test, *clause[j + 1 :]), *shape[i + 1 :]))
+            for path in paths:
+                moved = self._scored(_replaced(candidate.shape, path, self._best_test(candidate.shape, path)))
                 candidate = moved if moved.f1 >= candidate.f1 else candidate
         return candidate
+
+
+def _parts(shape: Shape, path: Path = ()) -> Iterator[tuple[Path, Shape]]:
+    """The shape itself, and all that is in it."""
+    yield path, shape
+    if isinstance(shape, Join):
+        for index, part in enumerate(shape.parts):
+            yield from _parts(part, (*path, index))
+
+
+def _part_at(shape: Shape, path: Path) -> Shape:
+    return dict(_parts(shape))[path]
+
+
+def _replaced(shape: Shape, path: Path, new: Shape) -> Shape:
+    if not path:
+        return new
+    assert isinstance(shape, Join)
+    parts = list(shape.parts)
+    parts[path[0]] = _replaced(parts[path[0]], path[1:], new)
+    return Join(shape.conjunctive, tuple(parts))
+
+
+def _is_and_of_ors(shape: Shape) -> bool:
+    return isinstance(shape, Join) and shape.conjunctive and any(isinstance(part, Join) for part in shape.parts)
+
+
+def _is_shallow(shape: Shape) -> bool:
+    """Whether it has no brackets within brackets, which a sentence cannot carry."""
+    return all(len(path) <= 2 for path, _ in _parts(shape))
+
+
+def _flattened(shape: Shape) -> Shape:
+    """Without the brackets that change nothing."""
+    if isinstance(shape, Test):
+        return shape
+    parts: list[Shape] = []
+    for part in map(_flattened, shape.parts):
+        parts += part.parts if isinstance(part, Join) and part.conjunctive == shape.conjunctive else [part]
+    return parts[0] if len(parts) == 1 else Join(shape.conjunctive, tuple(parts))
 
 
 def _roundest(low: float, high: float, at_least: bool) -> str:
