@@ -7,6 +7,7 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
 from axpomcp_ros.models.pomdp_file import parse_pomdp
 from axpomcp_ros.models.rocksample import RockSample, RockSampleFile
+from axpomcp_ros.models.tabular import Tabular
 from axpomcp_ros.planning import tree
 from axpomcp_ros.planning.exact import NoExactSolution, Optimum
 from axpomcp_ros.planning.planner import Planner
@@ -119,6 +120,24 @@ def test_the_tuned_search_stops_once_it_has_the_exact_answer(seed):
         decision = Planner(model, settings).decide(model.initial())
         assert decision.visits.sum() == decision.simulations < 10**5
         assert decision.q == pytest.approx(oracles.optimal_q(model), abs=1e-3)
+
+
+@pytest.mark.parametrize("endings", [["won"], ["won", "lost"]])
+def test_it_stops_early_however_many_observations_end_a_run(endings):
+    model = Tabular(
+        states=["only"],
+        actions=["bet", "pass"],
+        observations=["open", "won", "lost"],
+        transitions=np.ones((2, 1, 1)),
+        sensor=np.tile([0.5, 0.3, 0.2], (2, 1, 1)),
+        rewards=[[1.0], [0.0]],
+        discount=1.0,
+        horizon=2,
+        endings=endings,
+    )
+    decision, goes_on = Planner(model).decide(model.initial()), 0.7 if endings == ["won"] else 0.5
+    assert decision.simulations < 200
+    assert decision.q == pytest.approx([1 + goes_on, goes_on])
 
 
 def test_a_search_that_meets_cycles_uses_its_whole_budget():

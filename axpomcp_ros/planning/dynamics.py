@@ -27,7 +27,8 @@ class BeliefDynamics(NamedTuple):
     """For the search over exact beliefs."""
 
     believe: Callable[..., Any]  # () -> the root's belief
-    step: Callable[..., Any]  # (belief, action, bits) -> belief, a drawn observation, its probability
+    # (belief, action, bits) -> belief, a drawn observation, its probability. That of ENDED is of all the ways to end.
+    step: Callable[..., Any]
     baseline: Callable[..., float]  # (belief) -> a simple policy's value
     gains: Callable[..., None]  # (belief, out): writes each action's advantage over the baseline to out[action]
     key: Callable[..., Any]  # (belief) -> a hash that equal beliefs share

@@ -81,6 +81,17 @@ def believe(t: Tables, root: Root) -> tuple[int, int]:
 
 
 @inlined
+def chance_of_ending(t: Tables, action: int, found: int) -> float:
+    """By any observation, from the first `found` states that were reached."""
+    chance = 0.0
+    for i in range(found):
+        row = (action * t.states + t.reached[i]) * t.observations
+        for observation in range(t.observations):
+            chance += t.weights[i] * t.sensor[np.uint64(row + observation)] if t.endings[observation] else 0.0
+    return chance
+
+
+@inlined
 def observe(t: Tables, root: Root, state: Any, action: int, bits: np.uint64) -> tuple[Any, int, float]:
     step, size = state
     if step + 1 == t.horizon:
@@ -96,6 +107,8 @@ def observe(t: Tables, root: Root, state: Any, action: int, bits: np.uint64) -> 
     for i in range(found):
         t.weights[i], t.arrivals[t.reached[i]] = t.arrivals[t.reached[i]], 0
     observation = emit(t, np.int64(t.reached[scan(t.weights, 0, found, first(bits))]), action, second(bits))
+    if t.endings[observation]:
+        return state, ENDED, chance_of_ending(t, action, found)
     size, chance = 0, 0.0
     for i in range(found):
         weight = t.weights[i] * t.sensor[np.uint64((action * t.states + t.reached[i]) * t.observations + observation)]
@@ -104,7 +117,7 @@ def observe(t: Tables, root: Root, state: Any, action: int, bits: np.uint64) -> 
         chance += weight
     for i in range(size):
         t.weights[i] /= chance
-    return (step + 1, size), ENDED if t.endings[observation] else observation, chance
+    return (step + 1, size), observation, chance
 
 
 @inlined

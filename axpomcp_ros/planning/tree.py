@@ -54,7 +54,7 @@ class Beliefs(NamedTuple):
     last_simulation: np.ndarray  # [node]: the last one that came by
     is_solved: np.ndarray  # [node]: whether every action is
     gain: np.ndarray  # [arm]: the action's advantage over the baseline, if the baseline takes over after it
-    ending: np.ndarray  # [arm]: the probability that the search ends with it, as far as that has been seen
+    ending: np.ndarray  # [arm]: the probability that the search ends with it; 0 until that has been seen
     chance: np.ndarray  # [edge]: the observation's probability
 
     table: np.ndarray  # [slot]: a node's number, by open addressing
@@ -135,7 +135,10 @@ def add_node(tree: Tree) -> np.uint32:
 
 @inlined
 def select(tree: Tree, node: int, exploration: np.float32) -> int:
-    """The action with the highest upper confidence bound (UCB1)."""
+    """The action with the highest upper confidence bound (UCB1).
+
+    A bonus of -inf rules an action out. At a scale of 0 its score is NaN, which is never the highest either.
+    """
     visits = tree.visits[node]
     root_of_log = ROOTS_OF_LOGS[np.uint32(visits)] if visits < len(ROOTS_OF_LOGS) else np.sqrt(np.log(visits + ONE))
     scale = exploration * root_of_log
