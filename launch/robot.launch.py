@@ -12,7 +12,7 @@ from axpomcp_ros.shield.timing import Limits
 ARGUMENTS = {
     "model": (None, "The model file of a site or a route"),
     "rules": (None, "A rule file for that model, or none for max_risk alone"),
-    "robot_file": ("", "From `axpomcp nav2`: the robot's topics and frames. Other arguments win over it"),
+    "robot_file": ("", "From `axpomcp nav2`: the robot's topics, frames and braking. Other arguments win over it"),
     "cmd_vel_in": ("", "The topic of the commands to cap (default cmd_vel_smoothed)"),
     "cmd_vel_out": ("", "The topic that the collision monitor, or the base, listens to (default cmd_vel_shielded)"),
     "observer": ("true", "false if a node of your own publishes observation and progress"),
@@ -43,6 +43,7 @@ def actions(launched):
         return node(name, arguments, parameters, parameter_file=file, remappings=remappings)
 
     clock, stamped, frames = "use_sim_time", "enable_stamped_cmd_vel", ["map_frame", "base_frame"]
+    switches = ["accept_uncalibrated", "shadow", "respawned"]
     chain = {name: arguments[name] for name in ("cmd_vel_in", "cmd_vel_out")}
     senses = {name: arguments[name] for name in ("scan", "pose", "plan", "cmd_vel_in")}
     senses |= {"map": arguments["map_topic"], "/tf": "tf", "/tf_static": "tf_static"}  # TF as in Nav2
@@ -52,7 +53,7 @@ def actions(launched):
         start("markers", ["model", *frames]),
         start("planner", ["model", "trace", clock]),
         start("watchdog", [clock, stamped], chain),
-        start("shield", ["model", "rules", "accept_uncalibrated", "shadow", "respawned", clock, stamped], chain),
+        start("shield", ["model", "rules", "robot_file", *switches, clock, stamped], chain),
     ]
 
 

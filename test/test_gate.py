@@ -221,6 +221,14 @@ def test_parameters_can_make_a_sites_braking_more_cautious_but_never_less():
     assert Limits(deceleration=0.2, reaction_time=1).braking(own) == Braking(0.2, 1)
 
 
+def test_the_robots_own_braking_replaces_the_defaults_but_no_more_cautious_parameter():
+    assert Limits().held_to(2, 0.8).braking(None) == Braking(2, 0.8)
+    assert Limits().held_to(0.2, 0.8).braking(Braking(1, 0.2)) == Braking(0.2, 0.8)
+    assert Limits(deceleration=0.5, reaction_time=1).held_to(2, 0.8).braking(None) == Braking(0.5, 1)
+    assert Limits(deceleration=3, reaction_time=0).held_to(2, 0.8).braking(None) == Braking(2, 0.8)
+    assert Limits().held_to().braking(Braking(2, 0)) == Braking(2, 0)
+
+
 def test_after_a_short_dip_the_ramp_starts_from_what_braking_has_left(robot):
     robot.belief = [0, 0, 1, 1]
     assert robot.drive(0.05) == [SLOW]

@@ -153,7 +153,11 @@ def test_a_route_is_replayed_too(tmp_path, axpomcp):
     assert all(x > 6.1 for x, _ in found.shielded.places)  # a route keeps no margin as it pulls away
     model.file.save(tmp_path / "route.yaml")
     write_bag(tmp_path / "drive", simulated_messages(model, None, 1, beams=90))
-    assert axpomcp("replay", "route.yaml", "drive", "--report", "r.html")["drift"] is None
+    usual = axpomcp("replay", "route.yaml", "drive", "--report", "r.html")
+    assert usual["drift"] is None
+    (tmp_path / "robot.yaml").write_text("{deceleration: 0.05, reaction_time: 2}")
+    sluggish = axpomcp("replay", "route.yaml", "drive", "--robot", "robot.yaml")
+    assert sluggish["seconds_shielded"] > usual["seconds_shielded"]
 
 
 def test_a_recording_with_no_driving_is_refused(tmp_path):

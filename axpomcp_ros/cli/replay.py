@@ -68,7 +68,8 @@ def replay(
         figures.kind_of(trade_off)
 
     world = world if max_risk is None else world.with_max_risk(max_risk)
-    parameters: dict[str, Any] = load_robot(robot).sensing | o.pairs(changes)
+    known = load_robot(robot)
+    parameters: dict[str, Any] = known.sensing | known.braking | o.pairs(changes)
     if clash := sorted(parameters.keys() & {"model", "rules", "map", "self"}):
         raise InputError(f"--set: {clash[0]} is no parameter")
     driver = Driver(world, rules, map=map_, **parameters)

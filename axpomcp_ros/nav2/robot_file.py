@@ -1,4 +1,4 @@
-"""The facts about a robot that `site`, `calibrate` and the launch file all need."""
+"""The facts about a robot that `site`, `calibrate`, `replay` and the launch file all need."""
 
 from typing import Annotated, Any
 
@@ -37,6 +37,11 @@ class RobotFile(Schema):
     def sensing(self) -> dict[str, Any]:
         """The observer's parameters."""
         return self.given("body_radius", "map_frame", "base_frame")
+
+    @property
+    def braking(self) -> dict[str, Any]:
+        """The shield's parameters."""
+        return self.given("deceleration", "reaction_time")
 
     def save(self, path: PathLike, *, heading: str = "") -> None:
         write_yaml(path, self.model_dump(exclude_none=True), heading=heading)

@@ -12,6 +12,7 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import Probability
 from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.msg import Action, Belief, Observation, Progress, Verdict
+from axpomcp_ros.nav2.robot_file import load_robot
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, avoid_shared_memory, run
 from axpomcp_ros.nodes.diagnostics import Diagnostics
@@ -32,6 +33,7 @@ SIMULATED_SKEW = 0.3  # seconds; /clock may move in steps of 0.1 s and come late
 class Parameters(Limits):
     model: str
     rules: str = ""
+    robot_file: str = ""
     max_risk: Probability | None = None
     enable_stamped_cmd_vel: bool = messages.STAMPED_BY_DEFAULT
     shadow: bool = False
@@ -54,9 +56,10 @@ class ShieldNode(Adapter):
         shield = load_shield(self.kept.source, self.model, max_risk=settings.max_risk)
         if self.kept.source != settings.rules:
             self.get_logger().warning(f"Restarted with what load_rules last put in force, not with {settings.rules}.")
+        limits = settings.held_to(**load_robot(settings.robot_file).braking)
         if self.get_parameter("use_sim_time").value and "clock_skew" not in settings.model_fields_set:
-            settings = settings.model_copy(update={"clock_skew": SIMULATED_SKEW})
-        self.gate = Gate(shield, settings, shadow=settings.shadow, accept_uncalibrated=settings.accept_uncalibrated)
+            limits = limits.model_copy(update={"clock_skew": SIMULATED_SKEW})
+        self.gate = Gate(shield, limits, shadow=settings.shadow, accept_uncalibrated=settings.accept_uncalibrated)
         self.stamped = settings.enable_stamped_cmd_vel
         self.last = messages.command_type(self.stamped)()  # the newest command, for its header
         self.commanded = False

@@ -30,6 +30,15 @@ class Limits(Schema):
     reaction_time: NonNegative = 0.1  # from a lower cap to braking, with the shield's own tick
     position_error: NonNegative = 0.1  # of localisation along the route
 
+    def held_to(self, deceleration: float | None = None, reaction_time: float | None = None) -> "Limits":
+        """With these figures of the robot, except where more cautious ones have been set."""
+        given, changes = self.model_fields_set, {}
+        if deceleration is not None and ("deceleration" not in given or deceleration < self.deceleration):
+            changes["deceleration"] = deceleration
+        if reaction_time is not None and ("reaction_time" not in given or reaction_time > self.reaction_time):
+            changes["reaction_time"] = reaction_time
+        return self.model_copy(update=changes)
+
     def braking(self, own: Braking | None) -> Braking:
         """A site has its `own`, which these limits can only make more cautious."""
         if own is None:

@@ -126,6 +126,12 @@ def test_it_can_be_included_in_a_bringup_that_has_nav2s_arguments(graph, launch,
     assert process.poll() is None
 
 
+def test_the_robot_files_braking_reaches_the_shield(graph, launch):
+    (facts := graph.folder / "facts.yaml").write_text("{deceleration: 0.25, reaction_time: 0.75}")
+    _, verdicts = robot(graph, launch, robot_file=facts)
+    assert (verdicts[-1].deceleration, verdicts[-1].reaction_time) == (0.25, 0.75)
+
+
 def test_the_shields_parameters_in_nav2s_argument_are_not_dropped_silently(graph, launch):
     (path := graph.folder / "params.yaml").write_text("/**: {ros__parameters: {deceleration: 0.2}}")
     process = launch("robot", model="velocity", rules="none", params_file=path)

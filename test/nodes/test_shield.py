@@ -42,6 +42,13 @@ def test_an_internal_error_sends_zero_first(graph):
     assert "ZeroDivisionError" in graph.output(process)
 
 
+def test_it_brakes_as_the_robot_file_says_unless_a_parameter_is_more_cautious(graph):
+    (facts := graph.folder / "facts.yaml").write_text("{deceleration: 0.25, reaction_time: 0.5}")
+    rig = Rig(graph, robot_file=facts, reaction_time=0.75)
+    graph.wait(lambda: rig.verdicts, "a verdict")
+    assert (rig.verdicts[-1].deceleration, rig.verdicts[-1].reaction_time) == (0.25, 0.75)
+
+
 def test_nan_and_silence_mean_zero_and_then_quiet(graph):
     rig = Rig(graph)
     rig.drive_until(0.26)
