@@ -1,6 +1,8 @@
 """The whole chain on a site. Expected distances come from the geometry of braking."""
 
+import contextlib
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from recordings import shielded_drive
 from samples import floor, known_floor, site
 from scene import FAST, MEDIUM, OPEN, SLOW, Scene
 
-from axpomcp_ros.api import Driver, InputError
+from axpomcp_ros.api import Driver, InputError, Rules, Template
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.simulation.drives import capped, shielded
 from axpomcp_ros.simulation.laser import cast
@@ -329,3 +331,38 @@ def test_a_routes_run_is_fast_only_once_its_evidence_is_good():
     truth = site([(0, 0), (6, 0)], prior=[1, 0, 0], observations={"free": [1, 1, 1], "obstacle": [0, 0, 0]})
     speeds = shielded_drive(truth, None, np.random.default_rng(0), Driver(route)).run.speeds
     assert (speeds[0], speeds[-2]) == (0, 2)
+
+
+def spoilt_scan(scene, **fields):
+    scan = cast(OPEN, scene.map, np.zeros((0, 3)), scene.rng, 360, 8.0)
+    return SimpleNamespace(**scan._asdict() | fields)
+
+
+INPUTS = {
+    "command": lambda scene, bad: scene.driver.limit((bad, bad), scene.time),
+    "command's stamp": lambda scene, bad: scene.driver.limit((FAST, 0), bad),
+    "pose": lambda scene, bad: scene.driver.on_pose((bad, bad, bad), scene.time + 0.05),
+    "pose's stamp": lambda scene, bad: scene.driver.on_pose(OPEN, bad),
+    "covariance": lambda scene, bad: scene.driver.on_pose(OPEN, scene.time + 0.05, np.full(36, bad)),
+    "scan": lambda scene, bad: scene.driver.on_scan(spoilt_scan(scene, time_increment=bad), scene.time + 0.05),
+    "scan's stamp": lambda scene, bad: scene.driver.on_scan(spoilt_scan(scene), bad),
+}
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf, 1e300])
+@pytest.mark.parametrize("where", INPUTS)
+def test_one_absurd_number_neither_lifts_the_cap_nor_holds_it_down_for_ever(tmp_path, where, bad):
+    scene = Scene(tmp_path)
+    scene.stay(3)
+    with contextlib.suppress(InputError):
+        INPUTS[where](scene, bad)
+    assert max(scene.stay(4, command=(5, 0))) == FAST
+    assert scene.driver.limit((5, 0), scene.time + 2)[0] == pytest.approx(SLOW)
+
+
+def test_it_takes_rules_as_synthesis_gives_them_but_only_for_its_own_model(tmp_path):
+    model = known_floor(tmp_path)
+    rules = Rules(Template(model, {"fast": "0 > 1"}), {})
+    assert Scene(tmp_path, model=model, rules=rules).permitted(seconds=3) == MEDIUM
+    with pytest.raises(InputError, match="another model"):
+        Driver(floor(tmp_path), rules)

@@ -3,6 +3,7 @@ import csv
 import pytest
 from samples import content, segments, variant
 
+from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import load_model
 from axpomcp_ros.planning.settings import Settings
 from axpomcp_ros.rules import Rules, Template
@@ -68,3 +69,16 @@ def test_time_and_collisions_cover_the_whole_route(metres):
     only = [content()["speeds"][0] | {"collision": [0.01] * 3}]
     found = evaluate(variant(speeds=only, segments=segments(metres)), Settings(simulations=4), runs=1)
     assert (found.expected_collisions, found.expected_seconds) == pytest.approx((0.01 * metres, metres / 0.1))
+
+
+def test_a_shield_refuses_what_would_silently_leave_it_without_effect(velocity):
+    tiger = load_model("tiger")
+    for max_risk in (25, -1, float("nan")):
+        with pytest.raises(InputError, match="max_risk must be 0 to 1"):
+            Shield(velocity, None, max_risk=max_risk)
+    with pytest.raises(InputError, match="load_rules"):
+        Shield(velocity, "rules.yaml")
+    with pytest.raises(InputError, match="other features or actions"):
+        Shield(tiger, Rules(Template(velocity, {"fast": "p(clear) > 0.9"}), {}))
+    with pytest.raises(InputError, match="other features or actions"):
+        evaluate(tiger, shield=Shield(velocity, None))

@@ -94,7 +94,8 @@ def _site(model: "Site", read: Reader, output: Path) -> Report:
     for index, sight in enumerate(SIGHTS):
         cells = []
         for level, speed in enumerate(speeds, 1):
-            ends = dict.fromkeys(f"{1000 * risk:.3g}" for risk in (min(speed.risk[sight]), max(speed.risk[sight])))
+            risks = min(speed.risk[sight]), max(speed.risk[sight])
+            ends = dict.fromkeys(f"{1000 * float(f'{risk:.3g}'):g}" for risk in risks)
             cells += [
                 " to ".join(ends),
                 f"{result.near_misses[level, index]:.0f} in {result.metres[level, index]:,.0f} m",

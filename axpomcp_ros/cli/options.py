@@ -35,7 +35,9 @@ Output = Annotated[Path, Option("--output", "-o", help="Where to write the resul
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 Horizon = Annotated[int | None, Option(help="Steps in a run of a .pomdp model; needed if its discount is 1.")]
 Search = Annotated[SearchKind, Option(case_sensitive=False, help="textbook is Silver and Veness's POMCP.")]
-Simulations = Annotated[int | None, Option(help="For each decision.  [default: 2048, or no limit with --seconds]")]
+Simulations = Annotated[
+    int | None, Option(help="For each decision.  [default: 2048, 256 on a site; no limit with --seconds]")
+]
 Seconds = Annotated[float | None, Option(help="A time budget for each decision.")]
 Exploration = Annotated[float | None, Option(help="UCB1's constant.  [default: scaled from the model]")]
 Seed = Annotated[int, Option(min=0, max=2**63 - 1, show_default=True, metavar="S", help="Fixes the result.")]

@@ -1,5 +1,6 @@
 """The observer, the planner and the shield in one object, joined as their nodes are."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from axpomcp_ros.perception.paths import Motion
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.planning.settings import Settings
-from axpomcp_ros.shield.decision import NO_RULES, load_shield
+from axpomcp_ros.rules import Rules
+from axpomcp_ros.shield.decision import NO_RULES, Shield, load_shield
 from axpomcp_ros.shield.gate import Gate, Verdict
 from axpomcp_ros.shield.timing import Limits
 from axpomcp_ros.site.line import Pose
@@ -39,7 +41,7 @@ class Driver:
 
     Args:
         model: A site or a route, as a file or as loaded by `load_model`.
-        rules: A rule file for that model. With none, `max_risk` alone applies.
+        rules: A rule file for that model, or `Rules`. With none, `max_risk` alone applies.
         map: For a route, a map in Nav2's format, whose walls then do not count as clutter. A site finds its own.
         **parameters: Any of the observer's, the search's and the shield's, such as `laser_x=0.2` or `max_risk=0.01`.
 
@@ -50,14 +52,19 @@ class Driver:
     def __init__(
         self,
         model: PathLike | SpeedModel,
-        rules: PathLike | None = None,
+        rules: PathLike | Rules | None = None,
         *,
         map: PathLike | None = None,
         **parameters: Any,
     ) -> None:
         self.settings = settings = validate(Parameters, parameters)
         self.model = model = model if isinstance(model, SpeedModel) else load_speed_model(model)
-        shield = load_shield(rules or NO_RULES, model, max_risk=settings.max_risk)
+        if isinstance(rules, Rules):
+            if rules.model.fingerprint != model.fingerprint:
+                raise InputError(f"the rules are for another model than {model.name}; synthesise them again")
+            shield = Shield(model, rules, max_risk=settings.max_risk)
+        else:
+            shield = load_shield(rules or NO_RULES, model, max_risk=settings.max_risk)
         self.gate = Gate(shield, settings, accept_uncalibrated=settings.accept_uncalibrated)
         self.observer = Observer(model, settings)
         self.observer.on_braking(self.gate.braking)
@@ -82,6 +89,8 @@ class Driver:
 
         `covariance` is the localiser's, if it has one: 6 by 6, as in a ROS pose.
         """
+        if len(pose) != 3:
+            raise InputError(f"a pose is (x, y, yaw), but this has {len(pose)} numbers")
         entries = [0.0] * 36 if covariance is None else np.ravel(covariance).tolist()
         if len(entries) != 36:
             raise InputError(f"a covariance has 6 by 6 entries, but this has {len(entries)}")
@@ -97,6 +106,8 @@ class Driver:
 
     def limit(self, command: tuple[float, float], stamp: float) -> tuple[float, float]:
         """The (forward, turn) to send, in m/s and rad/s. Both are scaled alike, so the robot keeps its path."""
+        if not math.isfinite(stamp):
+            raise InputError(f"a command's stamp is a number of seconds, but this is {stamp}")
         forward, turn = (float(part) for part in command)
         self.observer.on_command(Motion(forward, 0.0, turn))
         self.progress = self.observer.report()

@@ -108,6 +108,7 @@ class Model(ABC):
 
     @property
     def feature_names(self) -> tuple[str, ...]:
+        """As a formula writes them."""
         return tuple(f"p({state})" for state in self.states) + self.extras
 
     @property
@@ -170,12 +171,19 @@ class Model(ABC):
         return needs_it[taken]
 
     def action_index(self, word: str | int) -> int:
+        """Of the action with this name."""
         return index_of(word, self.actions, "action")
 
     def observation_index(self, word: str | int) -> int:
+        """Of the observation with this name; UNKNOWN for "unknown"."""
         if plain(str(word)) in ("", "unknown", "_1") and word not in self.observations:
             return UNKNOWN
         return index_of(word, self.observations, "observation")
+
+    def require_alike(self, other: "Model", whose: str) -> None:
+        """What was made for another model can be used on this one only if its indexes mean the same."""
+        if (other.feature_names, other.actions) != (self.feature_names, self.actions):
+            raise InputError(f"the model of {whose}, {other.name}, has other features or actions than {self.name}")
 
     def require_known(self, history: History) -> None:
         for action, observation in set(history):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.models import Model
 from axpomcp_ros.models.basis import odds
@@ -32,6 +33,12 @@ class Shield:
     """
 
     def __init__(self, model: Model, rules: Rules | None, *, max_risk: float | None = None) -> None:
+        if not (rules is None or isinstance(rules, Rules)):
+            raise InputError("a Shield takes Rules; read a rule file with load_rules")
+        if rules:
+            model.require_alike(rules.model, "the rules")
+        if max_risk is not None and not 0 <= max_risk <= 1:
+            raise InputError(f"max_risk must be 0 to 1, but is {max_risk}")
         self.model, self.rules = model, rules
         self.max_risk = model.max_risk if max_risk is None else max_risk
         self._known: dict[bytes, list[Objection | None]] = {}

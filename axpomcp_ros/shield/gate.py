@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from axpomcp_ros.files.errors import InputError
@@ -59,6 +60,14 @@ class Verdict(NamedTuple):
         return (self.objection or AT_TOP_SPEED).reason
 
 
+class _History(Enum):
+    """How far the observer's history goes, on which the outlook rests."""
+
+    MISSING = auto()  # so there is no outlook
+    ONE_STEP_SHORT = auto()  # the robot has entered a step, and the last one's observation is on its way
+    CURRENT = auto()
+
+
 class Gate:
     """Feed it every message, and call `tick` often. Send whatever `limit` and `tick` return.
 
@@ -77,7 +86,7 @@ class Gate:
         self._trusted = model.calibrated or accept_uncalibrated
         self._odometer = Odometer(self.braking, limits.acceleration, model.mps[-1])
         self._evidence, self._outlook = Evidence(model), Outlook(model, limits, self.braking, self._odometer)
-        self._history_lag: int | None = None  # steps by which the outlook's history is short; None with no outlook
+        self._history = _History.MISSING
         self._now: Now | None = None
         self._requested, self._permitted = NO_REQUEST, 0  # levels
         self._objection: Objection | None = None
@@ -98,7 +107,7 @@ class Gate:
     @property
     def ahead(self) -> list[int]:
         """The highest level that the rules permit in each step from the robot on. Empty with no sound evidence."""
-        return self._outlook.levels if self._history_lag is not None and self.permits.progress else []
+        return self._outlook.levels if self._history is not _History.MISSING and self.permits.progress else []
 
     def replace_shield(self, shield: Shield) -> None:
         self.permits.replace_shield(shield)
@@ -168,13 +177,14 @@ class Gate:
         self._odometer.advance(now.since(before), now.ros)
 
     def _survey(self) -> None:
-        progress, evidence, self._history_lag = self.permits.progress, self._evidence, None
+        progress, evidence = self.permits.progress, self._evidence
+        self._history = _History.MISSING
         if progress is None:
             return
         if belief := evidence.belief_at(progress.run, progress.step):
-            self._history_lag = 0
+            self._history = _History.CURRENT
         elif belief := evidence.belief_at(progress.run, progress.step - 1):
-            belief, self._history_lag = self.model.update(belief, 0, UNKNOWN), 1
+            belief, self._history = self.model.update(belief, 0, UNKNOWN), _History.ONE_STEP_SHORT
         else:
             return
         first_step = evidence.first_step if evidence.run == progress.run else 0
@@ -183,12 +193,12 @@ class Gate:
     def _judge(self, now: Now) -> None:
         self.advance(now)
         requested, level, objection = self.permits.permission(now)
-        if not self._trusted and (level or not objection):
+        if not self._trusted and (level > 0 or not objection):
             level, objection = 0, UNCALIBRATED
-        if level and not (self._history_lag == 0 or (self._history_lag and self.permits.handing_over(now))):
+        if level > 0 and not self._history_will_do(now):
             level, objection = 0, NO_HISTORY
         gradual = self._gradual(level, objection)
-        if level:
+        if level > 0:
             level, ahead = self._outlook.limit(level)
             objection = ahead or objection
         if objection is None and level < len(self.model.mps) - 1:
@@ -197,13 +207,18 @@ class Gate:
         self._rising = min(max(self._rising, self._odometer.rolling), self.model.mps[level])
         self.cap = max(self._rising, min(self._ramped(now), gradual))
 
+    def _history_will_do(self, now: Now) -> bool:
+        if self._history is _History.ONE_STEP_SHORT:
+            return self.permits.handing_over(now)
+        return self._history is _History.CURRENT
+
     def _gradual(self, permit_level: int, objection: Objection | None) -> float:
         """The speed from which the cap may come down by a ramp. Whatever is above it goes at once."""
         if self._odometer.speed <= self.model.mps[0]:
             return 0.0
         # On a site, a permit answers to the same sights as the outlook. On a route, a lower one is news.
         routine = objection is None or objection.cause in (causes.RULE, causes.MAX_RISK)
-        if self.model.has_sights and routine and self._history_lag == 0:
+        if self.model.has_sights and routine and self._history is _History.CURRENT:
             return self._outlook.in_time()
         return min(self._outlook.in_time(), self.model.mps[permit_level])
 
@@ -225,7 +240,7 @@ class Gate:
         ahead = self._outlook.limit(level + 1)[1]
         if ahead is BLOCKED[UNSEEN]:
             return BLOCKED[UNSEEN]  # a fault is named, whoever noticed it first
-        if ahead and self._history_lag is not None:
+        if ahead and self._history is not _History.MISSING:
             why = ahead.reason
         elif progress and self.model.has_sights:
             why = f"the sight is {SIGHTS[max(progress.trip.sights[: level + 1])]}, so more is not worth its risk"
@@ -237,7 +252,8 @@ class Gate:
         speed = math.hypot(command[0], command[1])
         self._held_back = speed > self.cap and not self.shadow
         self._odometer.speed = self.cap if self._held_back else speed
-        if not (self._held_back and self.cap == self._ramped(now)):
+        on_the_ramp = self._held_back and self.cap == self._ramped(now)  # `_judge` took the cap from it
+        if not on_the_ramp:
             # From the command itself, a robot that is not yet up to it would go on speeding up during the ramp.
             self._ramp = min(speed, self.cap, self._odometer.reached), now
         return scaled(command, self.cap / speed * (1 - 1e-15)) if self._held_back else command

@@ -139,6 +139,8 @@ def evaluate(
         raise InputError("a mask restricts the planner's search, so it cannot be used with another policy")
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"runs must be 1 to {MAX_RUNS:,}, but is {runs}")
+    if shield:
+        model.require_alike(shield.model, "the shield")
     study = _Study(model, settings or Settings(), policy, shield, mask, seed, trace is not None)
     study.agent()  # compiles once here, rather than once in each worker
     size = min(200, math.ceil(runs / (20 * effective_n_jobs(jobs))))
