@@ -1,13 +1,14 @@
 import importlib.util
 import json
 import os
-import subprocess
+import signal
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from axpomcp_ros.cli.app import main
 from axpomcp_ros.models import load_model
 
 settings.register_profile(
@@ -39,20 +40,30 @@ def data():
 
 
 @pytest.fixture
-def axpomcp(tmp_path):
-    """Runs the command in a scratch folder. Gives its JSON, or with `fails` its message."""
+def axpomcp(tmp_path, monkeypatch, capsys):
+    """Runs the command in a scratch folder. Gives its JSON, or with `fails` its message.
+
+    It runs in this process, which spares a second of imports. The tests of the docs start it as users do.
+    """
 
     def run(*words, fails=False):
-        command = [sys.executable, "-m", "axpomcp_ros.cli.app", *map(str, words), "--json"]
-        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert result.returncode == (2 if fails else 0), result.stderr
-        assert "Traceback" not in result.stderr
+        capsys.readouterr()
+        with monkeypatch.context() as patch:
+            patch.chdir(tmp_path)
+            patch.setattr(sys, "argv", ["axpomcp", *map(str, words), "--json"])
+            with pytest.raises(SystemExit) as ended:
+                main()
+        output, errors = capsys.readouterr()
+        assert ended.value.code == (2 if fails else 0), errors
         if fails:
-            assert not result.stdout
-            return result.stderr
-        return json.loads(result.stdout, parse_constant=pytest.fail)
+            assert not output
+            return errors
+        return json.loads(output, parse_constant=pytest.fail)
 
-    return run
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield run
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
 
 
 @pytest.fixture
