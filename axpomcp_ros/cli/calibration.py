@@ -81,6 +81,8 @@ def calibrate(
 
 
 def _site(model: "Site", read: Reader, output: Path) -> Report:
+    import numpy as np
+
     from axpomcp_ros.calibration import site_tables
     from axpomcp_ros.calibration.site_tally import SiteTally
     from axpomcp_ros.models.trip import SIGHTS
@@ -95,7 +97,9 @@ def _site(model: "Site", read: Reader, output: Path) -> Report:
         cells = []
         for level, speed in enumerate(speeds, 1):
             risks = min(speed.risk[sight]), max(speed.risk[sight])
-            ends = dict.fromkeys(f"{1000 * float(f'{risk:.3g}'):g}" for risk in risks)
+            ends = dict.fromkeys(
+                np.format_float_positional(1000 * risk, 3, fractional=False, trim="-") for risk in risks
+            )
             cells += [
                 " to ".join(ends),
                 f"{result.near_misses[level, index]:.0f} in {result.metres[level, index]:,.0f} m",

@@ -43,7 +43,7 @@ class Driver:
         model: A site or a route, as a file or as loaded by `load_model`.
         rules: A rule file for that model, or `Rules`. With none, `max_risk` alone applies.
         map: For a route, a map in Nav2's format, whose walls then do not count as clutter. A site finds its own.
-        **parameters: Any of the observer's, the search's and the shield's, such as `laser_x=0.2` or `max_risk=0.01`.
+        **parameters: The nodes' own for sensing, searching and braking, such as `laser_x=0.2` or `max_risk=0.01`.
 
     Raises:
         InputError: If a file or a parameter cannot be used.
