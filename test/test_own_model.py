@@ -172,3 +172,24 @@ def test_a_faulty_model_file_is_named(tmp_path, code, words):
 def test_a_model_is_loaded_from_a_file_by_name(tmp_path):
     (tmp_path / "mine.py").write_text("from axpomcp_ros.models.tabular import tiger")
     assert load_model(f"{tmp_path}/mine.py:tiger").fingerprint == load_model("tiger").fingerprint
+
+
+def doubled(state):
+    return np.concatenate((state, state))
+
+
+@pytest.mark.parametrize("baseline", [None, lambda state: 0.0 * doubled(state).sum()])
+def test_its_functions_may_make_arrays_within_the_search(baseline):
+    model = Simulated(
+        states=["only"],
+        actions=["little", "much"],
+        observations=["this", "that"],
+        discount=1.0,
+        horizon=2,
+        start=lambda: np.array([1]),
+        step=lambda state, action: float(doubled(state).sum() * action),
+        likelihood=lambda state, action, seen: 1 / len(doubled(state)),
+        label=lambda state: 0,
+        baseline=baseline,
+    )
+    assert Planner(model).decide(model.initial()).action == 1

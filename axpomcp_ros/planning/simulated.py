@@ -197,7 +197,10 @@ def _resampled(particles: np.ndarray, weights: np.ndarray, rng: np.random.Genera
 
 
 def _dynamics(step: Any, likelihood: Any, endings: np.ndarray, baseline: Any) -> StateDynamics:
-    @numba.njit
+    # A user's functions may make arrays. They would inherit from the search that reference counting is off.
+    allocating = numba.njit(_nrt=True)
+
+    @allocating
     def sample(scratch: np.ndarray, root: Any, bits: np.uint64) -> int:
         particles, totals = root
         chosen = np.searchsorted(totals, first(bits) * totals[-1], side="right")
@@ -205,7 +208,7 @@ def _dynamics(step: Any, likelihood: Any, endings: np.ndarray, baseline: Any) ->
             scratch[i] = particles[chosen, i]
         return 0
 
-    @numba.njit
+    @allocating
     def act(scratch: np.ndarray, root: Any, state: int, action: int, bits: np.uint64) -> tuple[int, int, float]:
         reward, observation = float(step(scratch, action)), 0
         rest = first(bits) - likelihood(scratch, action, 0)
@@ -217,6 +220,6 @@ def _dynamics(step: Any, likelihood: Any, endings: np.ndarray, baseline: Any) ->
     return StateDynamics(
         sample=sample,
         step=act,
-        baseline=baseline and numba.njit(lambda scratch, root, state: baseline(scratch)),
-        seed=numba.njit(lambda scratch, root, bits: np.random.seed(np.uint32(bits))),
+        baseline=baseline and allocating(lambda scratch, root, state: baseline(scratch)),
+        seed=allocating(lambda scratch, root, bits: np.random.seed(np.uint32(bits))),
     )
