@@ -55,6 +55,7 @@ def axpomcp(tmp_path, monkeypatch, capsys):
                 main()
         output, errors = capsys.readouterr()
         assert ended.value.code == (2 if fails else 0), errors
+        assert "Traceback" not in errors
         if fails:
             assert not output
             return errors
