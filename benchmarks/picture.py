@@ -24,7 +24,7 @@ BUSY = "#8064a2"
 @figures.styled()
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        world = World(hall(Path(folder)), people=6, boxes=5, seed=1)
+        world = World(hall(Path(folder)), people=6, boxes=5, clutter=30, seed=1)
         site = calibrated(world, 3600)
         driver, robot, way, levels, met = Driver(site), SiteRobot(world, 1, trips=5), [], [], []
         for _ in shielded(robot, driver, 600):
@@ -46,7 +46,7 @@ def main():
     axes.add_collection(LineCollection(pieces, array=levels[1:], linewidths=3.5, capstyle="round", **colours))
     keys = [Line2D([], [], color=colour, linewidth=3.5, label=name) for name, colour in SPEEDS.items()]
     keys += axes.plot(*np.transpose(met), "o", color="#0072b2", markersize=3, label="people, as the robot slowed")
-    keys += axes.plot(*robot.boxes[:, :2].T, "s", color="0.55", markersize=9, label="unmapped box")
+    keys += axes.plot(*robot.standing[:, :2].T, "s", color="0.55", markersize=4, label="not on the map")
     keys.append(Patch(color=BUSY, alpha=0.4, label="usually busy"))
     axes.legend(handles=keys, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(keys), columnspacing=1.2)
     axes.set(xlim=(0, WIDTH), ylim=(0, HEIGHT), xlabel="x (m)", ylabel="y (m)")

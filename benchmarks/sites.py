@@ -25,14 +25,15 @@ from zones import SHAPES, best_at, drive_with_zone, outcome
 
 from axpomcp_ros.api import Driver, load_model
 from axpomcp_ros.models.site import Site
-from axpomcp_ros.perception import fields, lookout
+from axpomcp_ros.perception import fields, lookout, observer, things
+from axpomcp_ros.perception.steps import steps_ahead
 from axpomcp_ros.simulation.drives import recording, shielded
 from axpomcp_ros.simulation.hall import SPEEDS, calibrated, hall
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
 from axpomcp_ros.studies.replay import replay
 
 HOUR, DAY = 3600, 3 * 3600  # of the slow drive, and of the judged one
-CROWD = {"people": 6, "boxes": 5, "seed": 1}
+CROWD = {"people": 6, "boxes": 5, "clutter": 30, "seed": 1}
 
 
 @contextlib.contextmanager
@@ -43,28 +44,26 @@ def scratch():
 
 def without_looking_ahead():
     """Only the field as it stands counts, along the robot's heading."""
-    steps_ahead = fields.steps_ahead
 
-    def standing(speeds, braking):
-        ends, swept = steps_ahead(speeds, braking)
-        first = swept.manoeuvres.searchsorted(range(len(ends)))
-        lengths = np.array([braking.distance(speeds[min(step + 1, len(speeds) - 1)]) for step in range(len(ends))])
-        return ends, fields.Sweeps(swept.manoeuvres[first], np.zeros(len(ends)), np.zeros(len(ends)), lengths)
+    def standing(speeds, braking, age):
+        steps = steps_ahead(speeds, braking, age)
+        count = len(steps.ends)
+        lengths = np.array([braking.distance(speeds[min(step + 1, len(speeds) - 1)]) for step in range(count)])
+        field = fields.Sweeps(np.arange(count), np.zeros(count), np.zeros(count), lengths)
+        return steps._replace(fields=field, way=field, metres=np.append(np.zeros(2 * count), steps.ends))
 
-    return mock.patch.object(fields, "steps_ahead", standing)
+    return mock.patch.object(observer, "steps_ahead", standing)
 
 
 def without_motion():
-    """Everything is taken to stand still, and gets one berth."""
-    margins = fields.margins
+    """Everybody is taken to stand still, and gets one berth."""
 
-    def still(things, *rest):
-        things = things.copy()
-        things[things[:, fields.DRIFT] < lookout.HIDDEN_DRIFT, fields.DRIFT] = 0.3
-        things[:, [fields.VX, fields.VY]] = 0
-        return margins(things, *rest)
+    def still(*scan):
+        found = things.gather(*scan)
+        found.people[:, [things.VX, things.VY, things.DRIFT]] = 0, 0, 0.3
+        return found
 
-    return mock.patch.object(fields, "margins", still)
+    return mock.patch.object(lookout, "gather", still)
 
 
 def without_belief():
@@ -175,7 +174,7 @@ def cpu():
                     begun = time.process_time()
                     if tick % 10 == 0:
                         driver.on_plan(plan, robot.seconds)
-                    driver.on_pose(robot.pose, robot.seconds)
+                    driver.on_pose(robot.estimate, robot.seconds)
                     driver.on_scan(scan, robot.seconds)
                     forward, turn = driver.limit((forward, turn), robot.seconds)
                     times.append(1000 * (time.process_time() - begun))

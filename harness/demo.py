@@ -20,7 +20,7 @@ from axpomcp_ros.shield import causes
 
 MISTUNED: dict[str, Any] = {"model": "velocity", "search": "textbook", "exploration": 50, "simulations": 4096}
 SEED = 3  # of the hidden clutter, which is the same for both drives; four of the eight segments are clear
-CROWD: dict[str, Any] = {"people": 6, "boxes": 5, "seed": 1}
+CROWD: dict[str, Any] = {"people": 6, "boxes": 5, "clutter": 30, "seed": 1}
 SLOW_MINUTES, TRIPS = 15, 12
 
 

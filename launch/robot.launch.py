@@ -5,7 +5,7 @@ It may be included beside Nav2's bringup. Of Nav2's arguments, it shares only na
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.nav2.parameter_file import ParameterFile
-from axpomcp_ros.nav2.robot_file import load_robot
+from axpomcp_ros.nav2.robot_file import SENSING, load_robot
 from axpomcp_ros.nodes.launching import config, describe, flag, node
 from axpomcp_ros.shield.timing import Limits
 
@@ -47,7 +47,7 @@ def actions(launched):
     chain = {name: arguments[name] for name in ("cmd_vel_in", "cmd_vel_out")}
     senses = {name: arguments[name] for name in ("scan", "pose", "plan", "cmd_vel_in")}
     senses |= {"map": arguments["map_topic"], "/tf": "tf", "/tf_static": "tf_static"}  # TF as in Nav2
-    observer = start("observer", ["model", "pose_source", "body_radius", clock, stamped, *frames], senses)
+    observer = start("observer", ["model", "pose_source", *SENSING, clock, stamped], senses)
     return [
         *([observer] if flag(arguments, "observer") else []),
         start("markers", ["model", *frames]),

@@ -4,7 +4,7 @@ uint8 POINTS_IN_A_STEP=4
 builtin_interfaces/Time stamp
 string model            # the observer's fingerprint of it
 float64[] path          # x and y of the robot, and then of POINTS_IN_A_STEP points along each step ahead
-float64[] tracks        # x, y and the velocity along each, for everything that is followed
+float64[] tracks        # x, y and the velocity along each, for each of the people
 int64[] segments        # those that have lately been looked at
 uint8[] quiet           # for each, the looks that found nobody
 uint8[] busy            # and those that found somebody

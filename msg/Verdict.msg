@@ -36,6 +36,10 @@ string CAUSE_WRONG_MAP="wrong_map"
 string CAUSE_OFF_MAP="off_map"
 string CAUSE_INVALID_PLAN="invalid_plan"
 
+# A base that does not do as it is told. The robot goes at its slowest speed.
+string CAUSE_BASE_TOO_FAST="base_too_fast"
+string CAUSE_WEAK_BRAKES="weak_brakes"
+
 # The robot is stopped.
 string CAUSE_STALE_COMMAND="stale_command"
 string CAUSE_INVALID_COMMAND="invalid_command"
@@ -49,6 +53,7 @@ int16 permitted         # the level in force
 int16 driven            # the level of the command that left the shield last
 int16[] ahead           # the highest level that the rules permit in each step from the robot on
 float64 cap             # m/s; it differs from the permitted level's speed while it ramps up or down
+float64 sent            # m/s of the command that left the shield last
 string cause            # for programs: one of the CAUSE constants, or the cause in a Progress from a sensor of your own
 string reason           # a sentence for people
 bool shadow             # true: the cap is reported but NOT applied

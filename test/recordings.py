@@ -106,7 +106,7 @@ def passes(static, discs=lambda _: [], *, count=3, speed=0.3, y=5.5, marks=()):
 def site_messages(robot, seconds):
     """A slow drive on a site."""
     for _ in capped(robot, lambda: robot.site.mps[0], seconds):
-        yield "/pose", pose_message(100 + robot.seconds, robot.pose)
+        yield "/pose", pose_message(100 + robot.seconds, robot.estimate)
         yield "/scan", scan_message(100 + robot.seconds, robot.scan())
 
 

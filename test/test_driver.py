@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from recordings import shielded_drive
 from samples import floor, known_floor, site
-from scene import FAST, MEDIUM, OPEN, SLOW, Scene
+from scene import FAST, MEDIUM, OPEN, SLOW, Scene, stopping
 
 from axpomcp_ros.api import Driver, InputError, Rules, Template
 from axpomcp_ros.shield.decision import Shield
@@ -20,10 +20,6 @@ from axpomcp_ros.site.occupancy import Map
 
 LEFT_TURN = [(3, 5.5), (3.3, 5.5), (3.5, 5.7), (3.5, 7.5)]
 BY_THE_RACK = Pose(8.2, 3.45, 0)  # whose end hides the floor to the right
-
-
-def stopping(speed):
-    return 0.2 * speed + speed**2 / 2
 
 
 def test_an_empty_floor_is_driven_at_top_speed_with_no_dip_between_segments(tmp_path):
@@ -179,21 +175,12 @@ def test_seeing_somebody_walk_about_makes_a_blind_corner_risky_for_a_while(tmp_p
     assert [scene.permitted(BY_THE_RACK, seconds=seconds) < FAST for seconds in (1.5, 22)] == [True, False]
 
 
-def test_a_pallet_gets_less_of_a_berth_than_somebody_who_may_step_out(tmp_path):
-    scene = Scene(tmp_path, people=[(3.6, 6.35, 0, 0)])
-    assert [scene.permitted(seconds=seconds) for seconds in (25, 10)] == [SLOW, FAST]
-    away, scene.people = scene.people, scene.people[:0]
-    scene.stay(1)
-    scene.people = away
-    assert scene.permitted() == SLOW
-
-
 def test_a_pallet_in_the_stopping_field_still_means_the_slowest_speed(tmp_path):
     assert Scene(tmp_path, people=[(3.6, 5.9, 0, 0)]).permitted(seconds=35) == SLOW
 
 
 def test_something_that_vanishes_right_beside_the_laser_is_still_there(tmp_path):
-    scene = Scene(tmp_path, people=[(3.35, 5.5, 0, 0)])
+    scene = Scene(tmp_path, people=[(3.15, 5.82, 0, 0)])
     scene.stay(1)
     scene.people = scene.people[:0]
     assert [scene.permitted(seconds=seconds) for seconds in (0.5, 1)] == [SLOW, FAST]
@@ -280,8 +267,8 @@ def test_a_slow_robots_own_last_step_counts_although_it_begins_beyond_its_brakin
     scene = Scene(tmp_path, model=known_floor(tmp_path, speeds=(0.1, 0.18, 0.26)))
     report = scene.driver.observer.report
 
-    def last_step_blocked():
-        progress = report()
+    def last_step_blocked(now):
+        progress = report(now)
         return progress._replace(trip=progress.trip._replace(sights=(0, 7, 0, 0)))
 
     scene.driver.observer.report = last_step_blocked

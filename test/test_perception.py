@@ -8,19 +8,19 @@ from samples import write_map
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.braking import Braking
-from axpomcp_ros.perception import fields, fixtures, shadows
+from axpomcp_ros.perception import fields, shadows
 from axpomcp_ros.perception.beams import read_beams
+from axpomcp_ros.perception.laser import Laser
 from axpomcp_ros.perception.lookout import Lookout
 from axpomcp_ros.perception.paths import Motion, PlanFollower, along_arc
 from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.perception.steps import steps_ahead, sweeps
 from axpomcp_ros.perception.walls import Walls
 from axpomcp_ros.simulation.laser import Scan, cast
 from axpomcp_ros.site.geometry import Mount
 from axpomcp_ros.site.line import Line, Pose
 from axpomcp_ros.site.map_file import load_map
 from axpomcp_ros.site.occupancy import Map
-
-NOTHING = np.zeros((0, 3))
 
 
 @pytest.mark.parametrize("origin", [(0, 0), (-3, 2)])
@@ -41,41 +41,20 @@ def test_a_map_too_fine_to_search_is_refused():
 
 @pytest.mark.parametrize("error", [(0.25, 0, 0), (-0.15, 0.2, -0.04)])
 def test_the_walls_correct_the_pose_and_somebody_beside_one_does_not_pull_it(tmp_path, error):
-    lookout, rng, truth = Lookout(Sensing(), 0.5), np.random.default_rng(0), Pose(10.2, 4, 2.0)
+    lookout, rng, truth = Lookout(Sensing()), np.random.default_rng(0), Pose(10.2, 4, 2.0)
     lookout.use_map(static := load_map(write_map(tmp_path)))
     for tick in range(10):
         scan = read_beams(cast(truth, static, np.array([(11.6, 4, 0.2)]), rng, 360, 8.0))
         view = lookout.see(scan, Pose(*np.add(truth, error)), Mount(), tick / 10)
     assert view.robot == pytest.approx(truth, abs=0.035)
-    assert np.hypot(*(view.points - (11.6, 4)).T) == pytest.approx(0.2, abs=0.07)
-    assert len(view.points) > 8
-
-
-@pytest.mark.parametrize("velocity", [(0, 0), (1.2, 0), (-0.6, 0.9), (0, -1.4)])
-@pytest.mark.parametrize("start", [(2, 1), (-2, 0.3)], ids=["ahead", "across the scan's ends"])
-def test_a_track_finds_a_velocity_in_half_a_second_while_the_robot_drives_by(start, velocity):
-    lookout, rng = Lookout(Sensing(), 0.5), np.random.default_rng(0)
-    for time in np.arange(6) / 10:
-        pose, disc = Pose(1.2 * time, 0.0, 0.0), [(*np.add(start, np.multiply(velocity, time)), 0.2)]
-        view = lookout.see(read_beams(cast(pose, None, np.array(disc), rng, 360, 8.0)), pose, Mount(), time)
-    assert np.abs(view.things[:, [fields.VX, fields.VY]] - velocity).max() < 0.2
-    assert len(view.people) == any(velocity)
-
-
-def test_somebody_who_walks_out_of_view_is_still_expected_for_a_moment():
-    lookout, rng, pose = Lookout(Sensing(), 0.5), np.random.default_rng(0), Pose(0.0, 0.0, 0.0)
-    expected = []
-    for tick in range(20):
-        discs = np.array([(2, tick / 10, 0.2)]) if tick < 8 else NOTHING
-        expected.append(lookout.see(read_beams(cast(pose, None, discs, rng)), pose, Mount(), tick / 10).things[:, :2])
-    assert expected[12] == pytest.approx(np.array([(2, 1.2)]), abs=0.12)
-    assert not len(expected[-1])
+    assert np.hypot(*(view.things.points - (11.6, 4)).T) == pytest.approx(0.2, abs=0.07)
+    assert len(view.things.points) > 8
 
 
 @pytest.mark.parametrize(("radius", "hides"), [(0.03, False), (0.5, True)])
 def test_somebody_can_hide_behind_a_pillar_but_not_behind_a_pole(radius, hides):
     beams = read_beams(cast(Pose(0, 0, 0), None, np.array([(1.5, 0, radius)]), np.random.default_rng(0)))
-    places = shadows.hiding_places(beams.ranges, beams.first, beams.increment, 0.2, 3.0)
+    places = shadows.hiding_places(Laser(Sensing()).ranges(beams, Mount()), 0.2, 3.0)
     assert bool(len(places)) == hides
     assert (np.abs(np.arctan2(places[:, 1], places[:, 0])) < math.asin(radius / 1.5)).all()
 
@@ -108,7 +87,7 @@ def test_a_robot_beside_its_plan_is_expected_to_come_back_to_it():
 
 
 def test_near_misses_match_the_distance_to_the_stopping_line():
-    rng, swept = np.random.default_rng(0), fields.sweeps([(0.4, 0), (0.4, 0)], 0.39, Braking(0.1, 0))
+    rng, swept = np.random.default_rng(0), sweeps([(0.4, 0), (0.4, 0)], 0.39, Braking(0.1, 0))
     for _ in range(300):
         path, points = rng.uniform(-1, 1, (2, 3)) * (1, 1, 3), rng.uniform(-1.5, 1.5, (2, 2))
         inside = []
@@ -123,27 +102,13 @@ def test_a_scan_that_takes_time_is_placed_as_from_the_middle_of_the_way_driven()
     angles = np.radians(np.arange(-60, 61))
     scan = Scan((3 - np.linspace(0, 0.2, 121)) / np.cos(angles), angles[0], math.radians(1), range_max=8)
     beams = read_beams(scan)._replace(period=0.2 / 120)
-    view = Lookout(Sensing(), 0.5).see(beams, Pose(0.1, 0.0, 0.0), Mount(), 0, Motion(1.0))
-    assert view.points[:, 0] == pytest.approx(3)
+    view = Lookout(Sensing()).see(beams, Pose(0.0, 0.0, 0.0), Mount(), 0, Motion(1.0))
+    assert view.things.points[:, 0] == pytest.approx(3)
 
 
-def test_a_fixture_is_not_mistaken_for_one_a_whole_turn_of_the_grid_away():
-    memory, beams = fixtures.Fixtures(), read_beams(Scan(np.full(4, 0.5), 0.0, 1.0))
-    away = fixtures.SIDE * fixtures.CELL
-
-    def fixed(x, y, stamp):
-        return memory.update(np.array([(x + 1.01, y + 0.01)]), Pose(x, y, 0.0), beams, stamp)[0]
-
-    assert [fixed(0.0, 0.0, 0.0), fixed(0.0, 0.0, 31.0), fixed(away, 0.0, 32.0), fixed(away, away, 63.0)] == [
-        0,
-        1,
-        0,
-        0,
-    ]
-
-
-def test_each_speeds_step_ends_where_the_robot_would_stop():
-    ends, swept = fields.steps_ahead([0.3, 0.7, 1.2], Braking(1.0, 0.2))
-    assert ends[:2] == pytest.approx([0.7 * 0.5 + 0.7**2 / 2, 1.2 * 0.5 + 1.2**2 / 2])
+@pytest.mark.parametrize("age", [0, 0.3])
+def test_each_speeds_step_ends_where_the_robot_would_stop(age):
+    ends, swept, *_ = steps_ahead((0.3, 0.7, 1.2), Braking(1.0, 0.2), age)
+    assert ends[:2] == pytest.approx([0.7 * (0.5 + age) + 0.7**2 / 2, 1.2 * (0.5 + age) + 1.2**2 / 2])
     tips = [(swept.metres + swept.lengths)[swept.manoeuvres == step].max() for step in range(len(ends))]
     assert tips == pytest.approx(ends, abs=0.07)

@@ -106,7 +106,7 @@ def test_drift_says_how_a_day_differs_and_where(tmp_path, chances, minutes, kind
 @pytest.mark.parametrize(("every", "alarmed"), [(3.5, True), (1000, False)])
 def test_the_running_robot_raises_an_alarm_when_its_near_misses_exceed_the_bound(tmp_path, every, alarmed):
     """Now and then somebody appears right in front of it, for one scan."""
-    scene, count = Scene(tmp_path, max_risk=0.01), 0
+    scene, count = Scene(tmp_path, max_risk=0.01, recorded=True), 0
     for tick in range(8 * 80):
         pose = Pose(1 + 0.12 * (tick % 80), 5.5, 0)
         appears = tick % round(every * 10) == 20 and tick % 80 > 5

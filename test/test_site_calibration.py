@@ -41,7 +41,7 @@ def test_a_box_within_the_clearance_is_one_near_miss_a_pass_at_speeds_never_driv
 def test_a_slow_drive_foretells_the_near_misses_of_a_fast_one(tmp_path):
     foretold, real = [], []
     for seed in range(3):
-        world = World(hall(tmp_path), people=8, seed=seed)
+        world = World(hall(tmp_path), people=8, courtesy=0, seed=seed)
         found = result(world.site, recording(SiteRobot(world, 0), 500))
         *_, robot = capped(SiteRobot(world, 1), lambda: FAST, 1000)
         foretold.append(found.near_misses[2].sum() / found.metres[2].sum())

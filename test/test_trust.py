@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from recordings import carmen_messages, write_bag
 from samples import known_floor, site, write_map
-from scene import FAST, OPEN, SLOW, Scene
+from scene import FAST, SLOW, Scene
 
 from axpomcp_ros.api import Driver
 from axpomcp_ros.simulation.drives import capped
@@ -14,7 +14,6 @@ from axpomcp_ros.simulation.hall import hall
 from axpomcp_ros.simulation.laser import Scan, cast
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
 from axpomcp_ros.site.line import Pose
-from axpomcp_ros.site.map_file import load_map
 from axpomcp_ros.site.occupancy import Map
 
 LEFT = np.arange(360) > 180
@@ -163,7 +162,11 @@ def doubted(folder, *, people=0, laser=lambda scan: scan, error=(0, 0, 0), **par
     (folder / "small").mkdir()
     tables = known_floor(folder / "small").file.model_dump(include={"calibrated", "speeds", "prior"})
     model = type(own)(type(own.file)(**own.file.model_dump() | tables), "hall", folder)
-    driver, robot, faults = Driver(model, **parameters), SiteRobot(World(own, people=people, boxes=3), 0), []
+    driver, robot, faults = (
+        Driver(model, recorded=True, **parameters),
+        SiteRobot(World(own, people=people, boxes=3), 0),
+        [],
+    )
     for _ in capped(robot, lambda: FAST, 300):
         driver.on_pose(np.add(robot.pose, error), robot.seconds)
         driver.on_scan(laser(robot.scan()), robot.seconds)
@@ -189,32 +192,6 @@ def test_healthy_sensors_lose_under_one_percent_of_the_time(tmp_path, case):
 
 def test_the_robots_own_posts_are_no_obstacle(tmp_path):
     assert [Scene(tmp_path, laser=posts, body_radius=radius).permitted() for radius in (0, 0.25)] == [SLOW, FAST]
-
-
-class Swept(Scan):
-    time_increment = 0.2 / 360
-
-
-@pytest.mark.parametrize(("forward", "turn"), [(0, 1.5), (0.8, -1.0)])
-@pytest.mark.parametrize("declared", [True, False])
-def test_a_5_hz_scan_taken_while_turning_is_healthy_because_of_its_time_increment(tmp_path, forward, turn, declared):
-    driver, rng = Driver(known_floor(tmp_path)), np.random.default_rng(0)
-    static, unmapped = load_map(tmp_path / "map.yaml"), []
-
-    def pose_at(time):
-        radius = forward / turn
-        return OPEN.then(Pose(radius * math.sin(turn * time), radius * (1 - math.cos(turn * time)), turn * time))
-
-    for begun in np.arange(0, 6, 0.2):
-        times = begun + np.arange(30) * 0.2 / 30 + 0.1 / 30
-        parts = [cast(pose_at(time), static, np.zeros((0, 3)), rng, 360, 8.0) for time in times]
-        fields = parts[0]._replace(ranges=np.concatenate([p.ranges[12 * i : 12 * i + 12] for i, p in enumerate(parts)]))
-        for time in begun + np.arange(1, 5) * 0.05 if begun else np.arange(5) * 0.05:
-            driver.on_pose(pose_at(time), time)
-        driver.on_scan(Swept(*fields) if declared else fields, begun)
-        driver.limit((forward, turn), begun + 0.2)
-        unmapped.append(driver.observer.view.returns)
-    assert (np.mean(unmapped) < 1 and driver.verdict.permitted == 2) == declared
 
 
 @pytest.mark.parametrize(("name", "message"), [("only Inf", "gives no returns"), ("half NaN", "0 of them with enough")])

@@ -16,10 +16,10 @@ from axpomcp_ros.calibration.events import Collided, Event, Located, Scanned
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.perception import fields
-from axpomcp_ros.perception.fields import TICK
 from axpomcp_ros.perception.lookout import View
 from axpomcp_ros.perception.near_misses import ENCOUNTER
 from axpomcp_ros.perception.observer import Observer
+from axpomcp_ros.perception.steps import TICK, sweeps
 from axpomcp_ros.site.occupancy import Map
 
 CRUMB = 0.2  # metres between the poses that serve as a plan
@@ -86,7 +86,7 @@ class Hindsight:
     def __init__(self, observer: Observer, *, marks: bool = True) -> None:
         self.observer, self.marks, speeds = observer, marks, observer.model.mps
         manoeuvres = [(speed, ordered) for ordered in (0.0, TICK) for speed in speeds[1:] or speeds]
-        self._sweeps = fields.sweeps(manoeuvres, speeds[0], observer.braking)
+        self._sweeps = sweeps(manoeuvres, speeds[0], observer.braking)
         self._span = float(self._sweeps.times.max())
         self._views: deque[View] = deque()
         self._pending: deque[tuple[float, Progress, np.ndarray]] = deque()  # with the stamp, and the path
@@ -142,7 +142,7 @@ class Hindsight:
 
         progress = self.observer.report()
         self.scans += 1
-        self.unmapped += view.returns / len(view.beams.ranges)
+        self.unmapped += len(view.things.points) / len(view.fan.ranges)
         if progress and progress.fault:
             self._faults[progress.fault[1]] += 1
         elif progress and progress.step >= 0 and self._driving and abs(view.stamp - self._tried) > 0.9 * TICK:
@@ -151,7 +151,7 @@ class Hindsight:
 
     def _decide(self, stamp: float, progress: Progress, path: np.ndarray) -> Trial:
         levels = self._sweeps.manoeuvres[-1] // 2 + 1
-        points = [view.points for view in self._views]
+        points = [view.things.bodies for view in self._views]
         stamps, ends = np.array([view.stamp for view in self._views]), np.cumsum([0, *map(len, points)])
         nearest = ((stamps[1:] + stamps[:-1]) / 2).searchsorted(stamp + self._sweeps.times)
         spans = np.column_stack([ends[nearest], ends[nearest + 1]])

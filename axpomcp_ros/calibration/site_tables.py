@@ -11,7 +11,7 @@ from axpomcp_ros.files.schema import validate
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.site_file import SiteFile, centre_of
 from axpomcp_ros.models.trip import BLIND, FAR, FREE, OBSTACLE, SHADED, SIGHTS, UNSEEN
-from axpomcp_ros.perception.fields import TICK
+from axpomcp_ros.perception.steps import TICK
 
 FEWEST_METRES = 20.0
 

@@ -30,6 +30,7 @@ from axpomcp_ros.site.map_file import load_map
 class Parameters(Sensing, Limits, Settings):
     max_risk: Probability | None = None
     accept_uncalibrated: bool = False
+    recorded: bool = False  # the poses are a recording's, so the robot does not follow the commands
 
 
 class Driver:
@@ -44,6 +45,7 @@ class Driver:
         rules: A rule file for that model, or `Rules`. With none, `max_risk` alone applies.
         map: For a route, a map in Nav2's format, whose walls then do not count as clutter. A site finds its own.
         **parameters: The nodes' own for sensing, searching and braking, such as `laser_x=0.2` or `max_risk=0.01`.
+            With `recorded=True` the poses are a recording's, so it is no fault that they do not keep to the cap.
 
     Raises:
         InputError: If a file or a parameter cannot be used.
@@ -70,6 +72,7 @@ class Driver:
         self.observer.on_braking(self.gate.braking)
         if map:
             self.observer.on_map(load_map(map))
+        self.recorded = settings.recorded
         self.live = LivePlanner(Planner(model, settings))
         self._shielded = ShieldedPlanner(self.live, self.gate)
         self.progress: Progress | None = None  # what the observer had to report at the last command
@@ -110,11 +113,17 @@ class Driver:
             raise InputError(f"a command's stamp is a number of seconds, but this is {stamp}")
         forward, turn = (float(part) for part in command)
         self.observer.on_command(Motion(forward, 0.0, turn))
-        self.progress = self.observer.report()
+        self.progress = self.observer.report(stamp)
         forward, turn = self._shielded.limit((forward, turn), float(stamp), self.observer.run, self.progress)
         verdict = self.gate.verdict
         self.observer.on_speed(verdict.driven, verdict.permitted)
+        self.observer.on_cap(self.gate.cap if forward and not self.recorded else None)
         return forward, turn
+
+    @property
+    def people(self) -> np.ndarray:
+        """[person, (x, y, vx, vy)] in the map frame, as of the newest scan. Carts and forklifts are among them."""
+        return self.observer.people[:, :4]
 
     @property
     def verdict(self) -> Verdict:

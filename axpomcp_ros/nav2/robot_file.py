@@ -1,6 +1,6 @@
 """The facts about a robot that `site`, `calibrate`, `replay` and the launch file all need."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import StringConstraints
 
@@ -11,6 +11,12 @@ from axpomcp_ros.files.yaml_file import read_yaml, write_yaml
 
 Topic = Annotated[str, StringConstraints(pattern=r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$")]
 
+# The habits of a laser's driver. With "auto", the observer finds them from the scans as far as it can.
+NoReturn = Literal["auto", "beyond_reach", "zero", "invalid"]  # the last is NaN, or a range below range_min
+BeamOrder = Literal["auto", "forward", "reversed"]  # in time
+StampedAt = Literal["auto", "start", "end"]
+SENSING = ("body_radius", "no_return", "beam_order", "stamped_at", "map_frame", "base_frame")
+
 
 class RobotFile(Schema):
     """Metres and seconds. What is left out keeps the default of the command or the node that reads it."""
@@ -20,6 +26,9 @@ class RobotFile(Schema):
     deceleration: Positive | None = None
     reaction_time: NonNegative | None = None
     body_radius: NonNegative | None = None
+    no_return: NoReturn | None = None
+    beam_order: BeamOrder | None = None
+    stamped_at: StampedAt | None = None
     map_frame: Name | None = None
     base_frame: Name | None = None
     enable_stamped_cmd_vel: bool | None = None
@@ -36,7 +45,7 @@ class RobotFile(Schema):
     @property
     def sensing(self) -> dict[str, Any]:
         """The observer's parameters."""
-        return self.given("body_radius", "map_frame", "base_frame")
+        return self.given(*SENSING)
 
     @property
     def braking(self) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """Listens as the observer and the shield of one robot do, and finds what is wrong."""
 
+import statistics
 from collections import Counter
 from typing import Any
 
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TwistStamped
 from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.parameter import Parameter
@@ -12,11 +14,13 @@ from sensor_msgs.msg import LaserScan
 from axpomcp_ros.files.schema import validate
 from axpomcp_ros.models.trip import UNSEEN
 from axpomcp_ros.msg import Progress, Verdict
+from axpomcp_ros.nav2.robot_file import SENSING
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.diagnostics import ROUTINE, SHADOW
 from axpomcp_ros.nodes.messages import LATCHED, POSES, RECENT
 from axpomcp_ros.nodes.topic_checks import FAULT, NOTE, OK, Finding, TopicCheck, clock_fault
 from axpomcp_ros.nodes.wiring import COMMANDS, Wiring, short
+from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.shield import causes
 from axpomcp_ros.shield.outlook import BLOCKED
@@ -28,6 +32,11 @@ HARMLESS = (
     causes.JOINED_LATE,
 )  # causes that are no fault of the wiring
 WHILE_DRIVING = "send a goal and run this again to see it"
+WHY = {
+    "no_return": "the laser seems to send NaN or a tiny range for no return, so a beam is unseen until it has had one",
+    "beam_order": "the laser measures its last range first",
+    "stamped_at": "the laser stamps the end of each scan",
+}
 
 
 class Checkup:
@@ -36,7 +45,7 @@ class Checkup:
     def __init__(self, graph: Any, namespace: str, parameters: dict[str, dict[str, Any]]) -> None:
         self.namespace, self.parameters = namespace, parameters
         observer = parameters.get("observer", {})
-        self.sensing = validate(Sensing, {key: observer[key] for key in ("map_frame", "base_frame") if key in observer})
+        self.sensing = validate(Sensing, {key: observer[key] for key in SENSING if key in observer})
         senses = self._topics(graph.get_subscriber_names_and_types_by_node, "observer")
         inputs = self._topics(graph.get_subscriber_names_and_types_by_node, "shield")
         outputs = self._topics(graph.get_publisher_names_and_types_by_node, "shield")
@@ -58,11 +67,18 @@ class Checkup:
         self.reports: list[Progress] = []
         node.create_subscription(Verdict, "verdict", lambda message: self.verdicts.append(message), RECENT)
         node.create_subscription(Progress, "progress", lambda message: self.reports.append(message), RECENT)
+        self.suggestions: dict[str, str] = {}  # for the robot file
+        node.create_subscription(DiagnosticArray, outputs["DiagnosticArray"][0], self._on_diagnostics, RECENT)
         commands = messages.command_type(kind == TwistStamped.__name__)
         self.topic_checks = {"commands": TopicCheck(node, "commands", self.source, commands, if_silent=WHILE_DRIVING)}
         self.frames: Any = None
         if senses:
             self._listen_to_senses(senses, observer.get("pose_source", "tf"))
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            if status.name == f"{self.namespace.rstrip('/')}/observer: observer":
+                self.suggestions = {each.key: each.value for each in status.values if each.key in WHY}
 
     def _topics(self, query: Any, name: str) -> dict[str, list[str]]:
         """A node's topics, by the short name of their type."""
@@ -89,7 +105,8 @@ class Checkup:
 
     def findings(self) -> list[Finding]:
         arrivals = [finding for topic_check in self.topic_checks.values() for finding in topic_check.findings()]
-        found = [*self._clocks(), *arrivals, *self._transforms(), *self._motors(), *self._evidence(), *self._verdict()]
+        found = [*self._clocks(), *arrivals, *self._transforms(), *self._laser()]
+        found += [*self._motors(), *self._evidence(), *self._verdict()]
         return list({finding.text: finding for finding in reversed(found)}.values())[::-1]
 
     def _clocks(self) -> list[Finding]:
@@ -117,6 +134,15 @@ class Checkup:
             text = f"TF has no way from '{base}' to the laser's frame {scan.header.frame_id[:80]!r}; publish its mount"
             found.append(Finding(FAULT, "scan", text))
         return found
+
+    def _laser(self) -> list[Finding]:
+        """What the observer has made of the scans. One that comes before it could be over has its end's stamp."""
+        facts, scans = dict(self.suggestions), self.topic_checks.get("scan")
+        if scans and scans.ages and self.sensing.stamped_at == "auto":
+            half = abs(read_beams(scans.newest).duration) / 2
+            if 0 <= statistics.median(scans.ages) < half:
+                facts["stamped_at"] = "end"
+        return [Finding(NOTE, "scan", f"{WHY[key]}; put `{key}: {facts[key]}` in the robot file") for key in facts]
 
     def _motors(self) -> list[Finding]:
         wiring = Wiring(self.node, self.namespace, self.source, self.sink)

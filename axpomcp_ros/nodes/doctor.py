@@ -9,6 +9,7 @@ from rclpy.parameter import parameter_value_to_python
 
 from axpomcp_ros.cli.output import show, table
 from axpomcp_ros.files.schema import Schema
+from axpomcp_ros.nav2.robot_file import SENSING
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.checkup import Checkup
 from axpomcp_ros.nodes.messages import DISCOVERY
@@ -20,7 +21,7 @@ NEEDED = {
     "planner": "only the slowest speed is permitted",
     "watchdog": "nothing stops the robot if the shield dies",
 }
-ASKED = {"observer": ["use_sim_time", "map_frame", "base_frame", "pose_source"]}
+ASKED = {"observer": ["use_sim_time", "pose_source", *SENSING]}
 SETTLING = 1.0  # seconds from finding a node until its topics are known too
 
 

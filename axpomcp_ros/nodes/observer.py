@@ -15,7 +15,7 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.models.trip import OFF_ROUTE
-from axpomcp_ros.msg import Observation, Progress, Surroundings, Verdict
+from axpomcp_ros.msg import Observation, People, Person, Progress, Surroundings, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import IDLE_TICK, Adapter, run
 from axpomcp_ros.nodes.diagnostics import PERIOD, TOPIC, status
@@ -54,9 +54,11 @@ class ObserverNode(Adapter):
         self.max_risk = self.observer.model.max_risk  # until the shield has told its own
         self.told: Any = None  # the run and step in the last observation message
         self.shown = ""  # in the log
+        self.people_shown: float | None = None  # the stamp of that scan
         self.observations = self.create_publisher(Observation, "observation", LATCHED)
         self.progress = self.create_publisher(Progress, "progress", RECENT)
         self.surroundings = self.create_publisher(Surroundings, "surroundings", LATEST)
+        self.people = self.create_publisher(People, "people", RECENT)
         self.diagnostics = self.create_publisher(DiagnosticArray, TOPIC, RECENT)
         self.started = self.diagnosed = self.located = time.monotonic()
         self.frames = None
@@ -98,6 +100,7 @@ class ObserverNode(Adapter):
     def on_verdict(self, verdict: Verdict) -> None:
         self.max_risk = verdict.max_risk
         self.observer.on_speed(verdict.driven, verdict.permitted)
+        self.observer.on_cap(verdict.cap if verdict.sent and not verdict.shadow else None)
         self.observer.on_braking(Braking(verdict.deceleration, verdict.reaction_time))
 
     def on_command(self, message: Any) -> None:
@@ -152,7 +155,7 @@ class ObserverNode(Adapter):
                 f"no map has come on {self.maps.topic_name}: walls count as clutter, and the pose cannot be checked"
             )
             self.get_logger().warning(f"So far {message}.", once=True)
-        self.diagnostics.publish(status(self, "observer", level, message, {}))
+        self.diagnostics.publish(status(self, "observer", level, message, self.observer.lookout.suggestions))
 
         counter, alarm = self.observer.near_misses, self.observer.alarm(self.max_risk)
         if alarm:
@@ -164,12 +167,14 @@ class ObserverNode(Adapter):
         )
 
     def publish(self) -> None:
-        run, progress = self.observer.run, self.observer.report()
+        now = self.get_clock().now()
+        run, progress = self.observer.run, self.observer.report(now.nanoseconds * 1e-9)
         if run and self.told != (run.id, run.step):
             self.told = run.id, run.step
-            self.observations.publish(to_observation(run, self.get_clock().now().to_msg()))
+            self.observations.publish(to_observation(run, now.to_msg()))
         if progress:
             self.progress.publish(to_progress(progress))
+            self.show_people()
             if self.surroundings.get_subscription_count():
                 self.show_surroundings()
             place = "not driving along the route" if progress.step == OFF_ROUTE else "on its way"
@@ -177,6 +182,14 @@ class ObserverNode(Adapter):
             if state != self.shown:
                 self.shown = state
                 self.get_logger().info(f"Now {state}.", throttle_duration_sec=1)
+
+    def show_people(self) -> None:
+        view = self.observer.view
+        if view and view.stamp != self.people_shown and self.people.get_subscription_count():
+            self.people_shown = view.stamp
+            rows = self.observer.people.tolist()
+            people = [Person(id=int(number) % 2**32, x=x, y=y, vx=vx, vy=vy) for x, y, vx, vy, number in rows]
+            self.people.publish(People(stamp=messages.to_stamp(view.stamp), people=people))
 
     def show_surroundings(self) -> None:
         observer = self.observer
@@ -191,7 +204,7 @@ class ObserverNode(Adapter):
                 stamp=messages.to_stamp(view.stamp),
                 model=observer.model.fingerprint,
                 path=array("d", observer.path(view, metres)[:, :2].ravel()),
-                tracks=array("d", observer.lookout.tracks.courses.ravel()),
+                tracks=array("d", observer.people[:, :4].ravel()),
                 segments=array("q", segments),
                 quiet=array("B", [looks.counts(segment)[0] for segment in segments]),
                 busy=array("B", [looks.counts(segment)[1] for segment in segments]),

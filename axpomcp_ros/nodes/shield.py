@@ -194,6 +194,7 @@ class ShieldNode(Adapter):
                 driven=verdict.driven,
                 ahead=self.gate.ahead,
                 cap=self.gate.cap,
+                sent=self.gate.sent,
                 cause=verdict.cause,
                 reason=f"SHADOW MODE, NOT PROTECTING: {verdict.reason}" if self.gate.shadow else verdict.reason,
                 shadow=self.gate.shadow,

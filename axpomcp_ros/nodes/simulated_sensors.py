@@ -62,15 +62,15 @@ class Laser:
     def on_progress(self, message: Progress) -> None:
         self.place, self.reported = (message.run, message.step), seconds(message.stamp)
 
-    def begin(self, robot: RouteRobot | SiteRobot, scan: Callable[[], laser.Scan]) -> None:
-        self.robot, self.scan = robot, scan
+    def begin(self, pose: Callable[[], Pose], scan: Callable[[], laser.Scan]) -> None:
+        self.pose, self.scan = pose, scan
 
     def publish(self, time: float) -> None:
         seen = self.scan()
         scan = LaserScan(**seen._asdict() | {"ranges": array("f", seen.ranges.tobytes())})
         scan.angle_max = seen.angle_min + seen.angle_increment * (len(seen.ranges) - 1)
         odometry = Odometry(child_frame_id="base_link")
-        odometry.pose.pose = _pose(self.robot.pose)
+        odometry.pose.pose = _pose(self.pose())
         for publisher, message, frame in [(self.scans, scan, "base_link"), (self.poses, odometry, "map")]:
             message.header.stamp, message.header.frame_id = to_stamp(time), frame
             publisher.publish(message)

@@ -41,6 +41,7 @@ class Parameters(Schema):
     stations: str = ""  # a CSV file of x and y; without one, they are picked at random
     people: Annotated[int, Field(ge=0, le=1000)] = 6
     boxes: Annotated[int, Field(ge=0, le=1000)] = 3  # that are not on the map
+    clutter: Annotated[int, Field(ge=0, le=1000)] = 15  # tables, and stock that sticks out of the walls
     trips: Annotated[int, Field(ge=1)] = 10  # in a run
     runs: Annotated[int, Field(ge=0)] = 1  # 0 drives on for ever
     real_time_factor: Positive = 1.0  # above 1, the robot waits for each step's verdict
@@ -77,13 +78,13 @@ class SimulatorNode(Adapter):
         settings = self.settings
         with located("stations"):
             stations = read_waypoints(settings.stations).points if settings.stations else None
-        return World(site, people=settings.people, boxes=settings.boxes, stations=stations, seed=settings.seed)
+        return World(site, stations=stations, **settings.model_dump(include={"people", "boxes", "clutter", "seed"}))
 
     def begin_run(self, number: int) -> RouteRobot | SiteRobot:
         if self.world:
             assert isinstance(self.sensors, Laser)
             on_site = SiteRobot(self.world, number, self.settings.trips)
-            self.sensors.begin(on_site, on_site.scan)
+            self.sensors.begin(lambda: on_site.estimate, on_site.scan)
             return on_site
         assert isinstance(self.model, Velocity)
         robot = RouteRobot(self.model, Route(self.model), np.random.default_rng([self.settings.seed, number]))
@@ -92,7 +93,7 @@ class SimulatorNode(Adapter):
         else:
             rng = np.random.default_rng([self.settings.seed, number, 1])
             clutter = laser.place_clutter(self.model, robot.route, robot.difficulties, rng)
-            self.sensors.begin(robot, lambda: laser.cast(robot.pose, self.map, clutter, rng))
+            self.sensors.begin(lambda: robot.pose, lambda: laser.cast(robot.pose, self.map, clutter, rng))
         return robot
 
     def on_motor(self, message: Any) -> None:

@@ -42,7 +42,8 @@ class Corridor:
         route, settings = self.route, self.settings
         steps = range(step, min(route.step_at(position + settings.lookahead) + 1, len(route.edges) - 1))
         reach = settings.lookahead + settings.corridor + settings.max_offset
-        hit = self._steps_hit(view.points[np.hypot(*(view.points - view.laser[:2]).T) <= reach], step, position)
+        points = view.things.points
+        hit = self._steps_hit(points[np.hypot(*(points - (view.fan.x, view.fan.y)).T) <= reach], step, position)
         for each in steps:
             stretch = self._stretches.get(each) or self._stretches.setdefault(each, self._stretch(each, walls))
             stretch.scans += 1
@@ -84,4 +85,4 @@ class Corridor:
         return _Stretch(probes[floor], np.flatnonzero(floor) % len(offsets), np.zeros(np.count_nonzero(floor), bool))
 
     def _visible(self, view: View, probes: np.ndarray) -> np.ndarray:
-        return view.sees(probes) & (np.hypot(*(probes - view.laser[:2]).T) <= self.settings.lookahead)
+        return view.fan.sees(probes) & (np.hypot(*(probes - (view.fan.x, view.fan.y)).T) <= self.settings.lookahead)

@@ -98,7 +98,9 @@ class SiteCourse(Course):
         self._plan_fault: Fault | None = None
 
     def on_plan(self, points: np.ndarray, fault: Fault | None) -> None:
-        self._plan_fault = fault or (None if self.map.contains(points, MAP_MARGIN).all() else BAD_PLAN)
+        self._plan_fault = fault or (
+            None if self.map.contains(points[:, 0], points[:, 1], MAP_MARGIN).all() else BAD_PLAN
+        )
         self._follower.replan(Line.through(points) if len(points) and not self._plan_fault else None)
 
     def on_view(self, view: View, walls: Walls | None) -> None:
@@ -113,7 +115,7 @@ class SiteCourse(Course):
             return None
         segments = tuple(segment_at(x, y) for x, y in ends.tolist())
         quiet, busy = zip(*map(self.looks.counts, segments), strict=True)
-        fault = self._plan_fault if self.map.contains(np.array([view.robot[:2]]), MAP_MARGIN)[0] else OFF_MAP
+        fault = self._plan_fault if self.map.contains(view.robot.x, view.robot.y, MAP_MARGIN) else OFF_MAP
         return Progress(
             view.stamp, self.run.id, 0, 0.0, trip._replace(segments=segments, quiet=quiet, busy=busy), fault
         )

@@ -52,7 +52,7 @@ def _look(view: View, walls: Walls) -> Look:
     centres = _CENTRES + (np.floor(np.array(view.robot[:2]) / SEGMENT) + 0.5) * SEGMENT
     probes = (centres[:, None] + _PROBES).reshape(-1, 2)
     floor = ~walls.near(probes, 0).reshape(len(centres), -1)
-    seen = view.sees(probes).reshape(floor.shape) & floor
+    seen = view.fan.sees(probes).reshape(floor.shape) & floor
     centres = centres[seen.sum(axis=1) > IN_VIEW * floor.sum(axis=1)]
-    busy = (np.linalg.norm(centres[:, None] - view.people, axis=2) <= ABOUT).any(axis=1)
+    busy = (np.linalg.norm(centres[:, None] - view.walkers[:, :2], axis=2) <= ABOUT).any(axis=1)
     return {segment_at(x, y): found for (x, y), found in zip(centres.tolist(), busy.tolist(), strict=True)}

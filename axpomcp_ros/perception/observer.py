@@ -9,15 +9,18 @@ import numpy as np
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.trip import OFF_ROUTE, UNSEEN, Progress, Trip
-from axpomcp_ros.perception import fields
 from axpomcp_ros.perception.beams import Beams
 from axpomcp_ros.perception.courses import course_of
-from axpomcp_ros.perception.lookout import Lookout, View, warm_up
+from axpomcp_ros.perception.lookout import Lookout, View
 from axpomcp_ros.perception.near_misses import NearMisses
+from axpomcp_ros.perception.obedience import Obedience
 from axpomcp_ros.perception.paths import AT_REST, Motion
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.perception.sights import Sights
+from axpomcp_ros.perception.steps import steps_ahead
 from axpomcp_ros.perception.trust import Fault, Trust
+from axpomcp_ros.perception.warming import warm_up
 from axpomcp_ros.shield import causes
 from axpomcp_ros.site.geometry import Mount, between
 from axpomcp_ros.site.line import Pose
@@ -29,6 +32,7 @@ FARTHEST = 1e9  # metres or radians; a pose beyond this is no pose
 MAX_YAW_ERROR = 1.0  # radians, as a standard deviation
 VARIANCES = 0, 7, 35  # of x, y and yaw, on the diagonal of a pose's covariance
 MEASURED_OVER = 0.3  # seconds of poses that give the robot's own velocity
+AGES = 0.05, 1.0  # seconds: the steps in which a scan's age is counted, and the most; the shield drops an older one
 INSTANT = 1e-6  # by which a report that has only a newer scan is dated after the one before
 
 OTHER_MAP = causes.WRONG_MAP, "the map that was received is not the one that the site was made from"
@@ -40,11 +44,11 @@ class Observer:
     def __init__(self, model: SpeedModel, settings: Sensing | None = None) -> None:
         self.model, self.settings = model, settings or Sensing()
         self.course = course_of(model, self.settings)
-        self.lookout = Lookout(self.settings, self.course.clearance)
+        self.lookout = Lookout(self.settings)
         if self.course.map:
             self.lookout.use_map(self.course.map)
         self.view: View | None = None  # the newest
-        self.motion, self._trust = AT_REST, Trust()
+        self.motion, self._trust, self._obedience = AT_REST, Trust(), Obedience(model.mps[-1])
         self._cut_steps(model.braking or Braking())
         self._level, self._fast_at = 0, -math.inf  # and the last scan at which it was above the slowest
         self._settling = 0
@@ -53,7 +57,7 @@ class Observer:
         self._poses: deque[tuple[float, Pose]] = deque(maxlen=256)
         self._waiting: deque[tuple[float, Beams, Mount]] = deque(maxlen=32)  # for a pose as new as they are
         self._scanned = -math.inf  # the newest scan's stamp
-        self._surveyed: View | None = None  # the view that the next two are from
+        self._sights: Sights | None = None  # of the view that the next two are from
         self._trip, self._end_points = Trip(), np.zeros((0, 2))
         self._reported = -math.inf, -math.inf  # the newest report's own stamp, and the one that it was sent with
         warm_up()
@@ -61,6 +65,16 @@ class Observer:
     @property
     def run(self) -> Run | None:
         return self.course.run
+
+    @property
+    def step_ends(self) -> tuple[float, ...]:
+        """Metres from where the newest scan was taken."""
+        return self._steps.ends
+
+    @property
+    def people(self) -> np.ndarray:
+        """[person, (x, y, vx, vy, id)] in the map frame, as of the newest scan."""
+        return self.lookout.tracks.people
 
     @property
     def waits_for_pose(self) -> bool:
@@ -80,15 +94,18 @@ class Observer:
         """A sentence, if the robot's near misses are significantly more than that bound allows."""
         return self.near_misses.excess(max_risk / float(self.model.lengths.mean()))
 
-    def report(self) -> Progress | None:
-        """The progress, if there is news. There is none with no pose, or once the laser has gone quiet."""
+    def report(self, now: float = -math.inf) -> Progress | None:
+        """The progress, if there is news. There is none with no pose, or once the laser has gone quiet.
+
+        The scan's age is reckoned up to `now`, or to the newest pose if that is later.
+        """
         if not self._poses:
             return None
         new_view = False
-        if self.view and self.view is not self._surveyed:
-            self._survey(self.view)
+        if self.view and not (self._sights and self._sights.view is self.view):
+            self._survey(self.view, max(now, self.newest_stamp) - self.view.taken)
             new_view = True
-        fault = self._map_fault or self._trust.fault
+        fault = self._map_fault or self._trust.fault or self._obedience.fault
         if not (new_view or fault or self.course.follows_poses):
             return None
         progress = self.course.progress(*self._poses[-1], self.view, self._trip, self._end_points)
@@ -102,8 +119,7 @@ class Observer:
 
     def report_along(self, path: Callable[[np.ndarray], np.ndarray], driven: int, permitted: int) -> Progress | None:
         """The newest report of a site, for a robot nearby that takes another `path` and has these levels."""
-        assert self.view
-        trip, end_points = self._trip_along(self.view, path(self._metres), _settling(driven, permitted))
+        trip, end_points = self._trip_along(path(self._steps.metres), _settling(driven, permitted))
         if UNSEEN in self._trip.sights:
             trip = trip._replace(sights=self._trip.sights)
         return self.course.progress(*self._poses[-1], self.view, trip, end_points)
@@ -138,6 +154,10 @@ class Observer:
         self._settling = self._level if permitted is None else _settling(self._level, permitted)
         self.course.on_speed(self._level)
 
+    def on_cap(self, cap: float | None) -> None:
+        """In m/s; or None while the robot is not driven through the shield."""
+        self._obedience.cap = cap
+
     def on_braking(self, braking: Braking) -> None:
         """As the shield reckons with it. What no robot could have is ignored."""
         if braking != self.braking and 0.01 <= braking.deceleration < math.inf and 0 <= braking.reaction_time <= 10:
@@ -164,22 +184,23 @@ class Observer:
         self.course.after_pose()
 
     def _cut_steps(self, braking: Braking) -> None:
-        self.braking = braking
-        self.step_ends, self._sweeps = fields.steps_ahead(self.model.mps, braking)
-        self._metres = np.append(self._sweeps.metres, self.step_ends)
-        self.lookout.reach = self.step_ends[-1]
+        self.braking, self._steps = braking, steps_ahead(tuple(self.model.mps), braking, 0.0)
+        self.lookout.reach = self._steps.ends[-1]
 
-    def _survey(self, view: View) -> None:
-        path = self.path(view, self._metres)
-        self._surveyed, (self._trip, self._end_points) = view, self._trip_along(view, path, self._settling)
-        if self.lookout.field_is_out_of_view(view, path[0, 2], self._sweeps.lengths.max()):
-            self._trip = self._trip._replace(sights=(UNSEEN,) * len(self.step_ends))
+    def _survey(self, view: View, age: float) -> None:
+        age = AGES[0] * round(min(max(age, 0), AGES[1]) / AGES[0])
+        self._steps = steps = steps_ahead(tuple(self.model.mps), self.braking, age)
+        self._sights = Sights(view, self.lookout.walls, self.course.clearance, steps, age)
+        path = self.path(view, steps.metres)
+        self._trip, self._end_points = self._trip_along(path, self._settling)
+        if self._sights.field_is_out_of_view(view.robot.yaw + self.motion.direction):
+            self._trip = self._trip._replace(sights=(UNSEEN,) * len(steps.ends))
 
-    def _trip_along(self, view: View, path: np.ndarray, level: int) -> tuple[Trip, np.ndarray]:
+    def _trip_along(self, path: np.ndarray, level: int) -> tuple[Trip, np.ndarray]:
         """With the points at which its steps end."""
-        moments = len(self._sweeps.metres)
-        sights = self.lookout.sights(view, self._sweeps, path[:moments])
-        return Trip(tuple(self.step_ends), sights, speed=level), path[moments:, :2]
+        assert self._sights
+        ends = self._sights.steps.ends
+        return Trip(ends, self._sights.along(path), speed=level), path[-len(ends) :, :2]
 
     def _use_scans(self) -> None:
         while self._waiting and self._poses:
@@ -192,11 +213,12 @@ class Observer:
                 self._use_scan(beams, pose, mount, stamp)
 
     def _use_scan(self, beams: Beams, pose: Pose, mount: Mount, stamp: float) -> None:
-        velocity = self._velocity(stamp + beams.duration, abs(beams.duration)) if beams.duration else AT_REST
-        halfway = pose.then(Pose(*(part * beams.duration / 2 for part in velocity)))
+        ended = stamp + self.lookout.sweep.timing.middle(beams.duration) + abs(beams.duration) / 2
+        velocity = self._velocity(ended, abs(beams.duration)) if beams.duration else AT_REST
         elapsed = min(abs(stamp - self.view.stamp), POSE_GAP) if self.view else 0.0
-        self.view = view = self.lookout.see(beams, halfway, mount, stamp, velocity)
+        self.view = view = self.lookout.see(beams, pose, mount, stamp, velocity)
         self._trust.check(view, driven=self._level > 0, direction=self.motion.direction)
+        self._obedience.check(view, self.braking)
         if self._trust.fault:
             self.course.on_fault()
         else:
@@ -210,7 +232,9 @@ class Observer:
         if abs(view.stamp - self._fast_at) <= self.braking.reaction_time + top / self.braking.deceleration:
             motion = self.velocity(view.stamp)
             travelling = view.robot._replace(yaw=view.robot.yaw + motion.direction)
-            self.near_misses.add(view.points, travelling, min(motion.speed, top), self.braking, view.stamp, elapsed)
+            self.near_misses.add(
+                view.things.bodies, travelling, min(motion.speed, top), self.braking, view.stamp, elapsed
+            )
 
     def _velocity(self, until: float, seconds: float) -> Motion:
         """Over those seconds; or over the last ones, if the poses do not yet go so far."""

@@ -1,10 +1,12 @@
 """Where the robot is about to go: along a line that it follows, or else along the arc of its command."""
 
+import cmath
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from axpomcp_ros.perception.compiling import compiled
 from axpomcp_ros.site.line import Line, Pose
 
 CHORD = 0.2  # metres to either side over which a line's heading is taken, since plans on a grid zigzag
@@ -29,6 +31,10 @@ class Motion(NamedTuple):
     def direction(self) -> float:
         return math.atan2(self.sideways, self.forward) if self.speed > CREEP else 0.0
 
+    def carries(self, robot: Pose, seconds: float) -> Pose:
+        """Where it takes the robot in a moment."""
+        return robot.then(Pose(self.forward * seconds, self.sideways * seconds, self.turn * seconds))
+
 
 AT_REST = Motion()
 
@@ -45,16 +51,65 @@ def along_arc(motion: Motion, metres: np.ndarray) -> np.ndarray:
 
 def along_line(line: Line, position: float, robot: Pose, direction: float, metres: np.ndarray) -> np.ndarray:
     """The same for a robot at `position` on a line, that sets off in `direction`."""
-    metres = np.append(0, metres)
-    places = position + metres
-    ends = np.concatenate([places, np.maximum(places - CHORD, position), places + CHORD])
-    # As complex numbers, in the robot's frame.
-    points, behind, ahead = (line.points_at(ends) @ (1, 1j) - complex(robot.x, robot.y)).reshape(3, -1)
-    facing = complex(math.cos(robot.yaw), -math.sin(robot.yaw))
-    points = (points - points[0] * np.maximum(1 - metres / REJOIN, 0)) * facing
-    headings = np.angle((ahead - behind) * facing)
-    headings += math.remainder(direction - headings[0], math.tau) * np.maximum(1 - metres / STRAIGHTEN, 0)
-    return np.array([points.real, points.imag, headings]).T[1:]
+    return _along(
+        line.points,
+        line.positions,
+        float(position),
+        float(robot.x),
+        float(robot.y),
+        float(robot.yaw),
+        direction,
+        metres,
+    )
+
+
+@compiled
+def placed(path: np.ndarray, x: float, y: float, yaw: float) -> np.ndarray:
+    """A path that is given in the frame of a robot with this pose."""
+    found, cos, sin = np.empty((len(path), 3)), math.cos(yaw), math.sin(yaw)
+    for i in range(len(path)):
+        found[i, 0] = x + cos * path[i, 0] - sin * path[i, 1]
+        found[i, 1] = y + sin * path[i, 0] + cos * path[i, 1]
+        found[i, 2] = yaw + path[i, 2]
+    return found
+
+
+@compiled
+def _along(
+    points: np.ndarray,
+    positions: np.ndarray,
+    position: float,
+    x: float,
+    y: float,
+    yaw: float,
+    direction: float,
+    metres: np.ndarray,
+) -> np.ndarray:
+    facing = complex(math.cos(yaw), -math.sin(yaw))
+
+    def at(place: float) -> complex:
+        """In the robot's frame. Beyond either end, the line goes straight on."""
+        piece, last = 0, len(positions) - 2
+        while piece < last:
+            middle = (piece + last + 1) // 2
+            piece, last = (middle, last) if positions[middle] <= place else (piece, middle - 1)
+        share = (place - positions[piece]) / (positions[piece + 1] - positions[piece])
+        start, end = complex(points[piece, 0], points[piece, 1]), complex(points[piece + 1, 0], points[piece + 1, 1])
+        return (start + share * (end - start) - complex(x, y)) * facing
+
+    beside = at(position)
+    turned = (direction - cmath.phase(at(position + CHORD) - beside) + math.pi) % math.tau - math.pi
+    path = np.empty((len(metres), 3))
+    for i in range(len(metres)):
+        place = position + metres[i]
+        point = at(place) - beside * max(1 - metres[i] / REJOIN, 0)
+        heading = cmath.phase(at(place + CHORD) - at(max(place - CHORD, position)))
+        path[i, 0], path[i, 1], path[i, 2] = (
+            point.real,
+            point.imag,
+            heading + turned * max(1 - metres[i] / STRAIGHTEN, 0),
+        )
+    return path
 
 
 class PlanFollower:

@@ -1,6 +1,7 @@
 """The observer's settings, which calibration must share."""
 
 from axpomcp_ros.files.schema import NonNegative, Number, Positive, Schema
+from axpomcp_ros.nav2.robot_file import BeamOrder, NoReturn, StampedAt
 from axpomcp_ros.site.geometry import Mount
 from axpomcp_ros.site.line import Pose
 
@@ -24,6 +25,10 @@ class Sensing(Schema):
     laser_y: Number = 0.0
     laser_yaw: Number = 0.0
     laser_upside_down: bool = False
+    # The habits of its driver, where they are not to be found from the scans.
+    no_return: NoReturn = "auto"  # what a beam reads that has found nothing
+    beam_order: BeamOrder = "auto"  # "reversed" if the last range was measured first
+    stamped_at: StampedAt = "auto"
 
     @property
     def mount(self) -> Mount:

@@ -1,19 +1,19 @@
-"""What the laser cannot see."""
+"""What a sensor cannot see."""
 
 import math
 
 import numpy as np
 
 from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.perception.sources import Fan
 
 SPACING = 0.2  # between the places along a shadow's edge
-GAP = math.radians(15)  # of invalid beams in a row; fewer are mere dropouts
 
 
 @compiled
-def hiding_places(ranges: np.ndarray, first: float, increment: float, radius: float, reach: float) -> np.ndarray:
-    """[place, (x, y)] in the laser's frame: where a person could stand just out of view, behind something's edge."""
-    count = len(ranges)
+def hiding_places(fan: Fan, radius: float, reach: float) -> np.ndarray:
+    """[place, (x, y)]: where a person could stand just out of view, behind something's edge."""
+    ranges, increment, count = fan.ranges, fan.increment, len(fan.ranges)
     whole_turn = count * abs(increment) > math.tau - 1.5 * abs(increment)
     places, found = np.empty((8 * count, 2)), 0
     for lit in range(count):
@@ -26,20 +26,23 @@ def hiding_places(ranges: np.ndarray, first: float, increment: float, radius: fl
                 while beam <= width and not ranges[(lit + side * beam) % count] > depth:
                     beam += 1
                 if beam > width:
-                    angle = first + increment * lit + math.copysign(radius / depth, side * increment)
-                    places[found, 0], places[found, 1] = depth * math.cos(angle), depth * math.sin(angle)
+                    angle = fan.first + increment * lit + math.copysign(radius / depth, side * increment)
+                    places[found, 0], places[found, 1] = (
+                        fan.x + depth * math.cos(angle),
+                        fan.y + depth * math.sin(angle),
+                    )
                     found += 1
                 depth += SPACING
     return places[:found]
 
 
 @compiled
-def has_gap(ranges: np.ndarray, first: float, increment: float, low: float, high: float) -> bool:
-    """Whether a GAP's width of the bearings from `low` to `high` has no valid beam."""
-    step, dark = GAP / 15, 0.0
+def has_gap(fan: Fan, low: float, high: float, width: float) -> bool:
+    """Whether that `width` of the bearings from `low` to `high` is unseen."""
+    step, dark = width / 15, 0.0
     for i in range(int((high - low) / step) + 1):
-        beam = int(((low + i * step - first) / increment + 0.5) % (math.tau / abs(increment)))
-        dark = 0.0 if beam < len(ranges) and not math.isnan(ranges[beam]) else dark + step
-        if dark >= GAP - step / 2:
+        ray = int(((low + i * step - fan.first) / fan.increment + 0.5) % (math.tau / abs(fan.increment)))
+        dark = 0.0 if ray < len(fan.ranges) and not math.isnan(fan.ranges[ray]) else dark + step
+        if dark >= width - step / 2:
             return True
     return False

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from axpomcp_ros.perception.beams import Beams
 from axpomcp_ros.perception.lookout import View
+from axpomcp_ros.perception.sources import Fan
 from axpomcp_ros.shield import causes
 from axpomcp_ros.site.line import Pose
 
@@ -20,18 +20,12 @@ MAP_DISAGREES = (
     "the laser sees through the map's walls: the map, the pose or the laser's mount is wrong",
 )
 
-MEMORY = 0.5  # seconds over which the scans' agreement with the map is judged
-# Glass, open doors and moved racks let beams through, and a crowd hides walls. A wrong pose does both at once.
-# These are the shares of the beams that pass through walls, and of the returns that are on walls.
-WRONG = 0.035, 0.8
-STILL_WRONG = 0.01, 0.88  # so that the fault does not flicker
-OUTVOTED = 0.5  # failed beams for each one that ends on a wall, beyond which the laser is at fault
-
 REPEATING = 0.5  # seconds; some drivers send each scan twice
 BEND = 0.001  # metres
 MOVED, TURNED = 0.15, 0.1  # metres and radians that no scan of a real place stays the same through
 
 STUCK = 0.9  # seconds of driving above the slowest speed, with no change of pose
+LONGEST_GAP = 0.5  # seconds between two scans that count towards that
 STILL = 0.01  # metres or radians
 ANCHORS = 0.05  # the share of the beams that it takes to show that the robot stands
 SAME, TRIED_SHIFT = 0.1, 0.4  # metres
@@ -41,8 +35,6 @@ class Trust:
     def __init__(self) -> None:
         self.pose_is_uncertain = False
         self._scan_fault: Fault | None = None
-        self._through = self._ending = self._returns = 0.0  # shares of the beams
-        self._misplaced = False
         self._newest: View | None = None
         self._first_copy: View | None = None  # the first view with the newest one's ranges
         self._first_here: View | None = None  # and the first with its pose
@@ -57,10 +49,10 @@ class Trust:
         elapsed = abs(view.stamp - self._newest.stamp) if self._newest else math.inf
         self._newest = view
         faults = [
-            None if view.beams.usable else LASER_BLIND,
+            None if view.usable else LASER_BLIND,
             self._repeats(view),
-            self._stuck(view, min(elapsed, MEMORY) if driven else 0, direction),
-            self._disagrees(view, min(elapsed / MEMORY, 1)),
+            self._stuck(view, min(elapsed, LONGEST_GAP) if driven else 0, direction),
+            MAP_DISAGREES if view.misplaced else None,
         ]
         self._scan_fault = next(filter(None, faults), None)
 
@@ -70,7 +62,7 @@ class Trust:
             first = self._first_copy = view
         if abs(view.stamp - first.stamp) < REPEATING or not _differ(first.reported, view.reported, MOVED, TURNED):
             return None
-        return LASER_FROZEN if _has_features(view.beams) else None
+        return LASER_FROZEN if _has_features(view.fan) else None
 
     def _stuck(self, view: View, driven: float, direction: float) -> Fault | None:
         first = self._first_here
@@ -80,40 +72,31 @@ class Trust:
         self._driven += driven
         if self._driven < STUCK:
             return None
-        if not _shows_standing(first.beams, view.beams, direction + view.robot.yaw - view.laser.yaw):
+        if not _shows_standing(first, view, direction):
             return POSE_FROZEN
         return None  # something after the shield, such as a collision monitor, holds the robot
-
-    def _disagrees(self, view: View, weight: float) -> Fault | None:
-        self._through += weight * (view.fit.through - self._through)
-        self._ending += weight * (view.fit.ending - self._ending)
-        self._returns += weight * (view.fit.returns - self._returns)
-        through, on_walls = STILL_WRONG if self._misplaced else WRONG
-        self._misplaced = self._through > through and self._ending < on_walls * self._returns
-        if self._misplaced:
-            return MAP_DISAGREES
-        return LASER_BLIND if view.fit.dark and self._through > OUTVOTED * self._ending + WRONG[0] else None
 
 
 def _differ(one: Pose, other: Pose, metres: float, radians: float) -> bool:
     return math.dist(one[:2], other[:2]) > metres or abs(math.remainder(one.yaw - other.yaw, math.tau)) > radians
 
 
-def _measured(beams: Beams) -> np.ndarray:
-    return np.isfinite(beams.ranges) & ~beams.too_close
+def _measured(fan: Fan) -> np.ndarray:
+    return np.isfinite(fan.ranges) & (fan.ranges > fan.nearest)
 
 
-def _has_features(beams: Beams) -> bool:
+def _has_features(fan: Fan) -> bool:
     """A corner, an edge or mere noise. Without any, as in a simulated corridor, a healthy scan may stay the same."""
-    ranges = np.where(_measured(beams), beams.ranges, np.nan)
+    ranges = np.where(_measured(fan), fan.ranges, np.nan)
     return bool((np.diff(ranges, 2) < -BEND).any())  # along a flat wall, ranges only ever bend the other way
 
 
-def _shows_standing(before: Beams, now: Beams, bearing: float) -> bool:
-    """Whether more returns have stayed, that would not have had the robot gone towards `bearing`, than have changed."""
+def _shows_standing(first: View, view: View, direction: float) -> bool:
+    """Whether more returns have stayed, that would not have had the robot gone in `direction`, than have changed."""
+    before, now = (each.fan._replace(first=each.fan.first - each.robot.yaw) for each in (first, view))
     beams = np.flatnonzero(_measured(now))
     ranges, angles = now.ranges[beams], now.first + now.increment * beams
-    shifted = ranges * np.exp(1j * angles) + TRIED_SHIFT * np.exp(1j * bearing)
+    shifted = ranges * np.exp(1j * angles) + TRIED_SHIFT * np.exp(1j * direction)
     stayed = np.abs(before.towards(angles) - ranges) < SAME
     telling = ~(np.abs(before.towards(np.angle(shifted)) - np.abs(shifted)) < 2 * SAME)
     anchors, changed = int(np.count_nonzero(stayed & telling)), int(np.count_nonzero(~stayed))

@@ -35,6 +35,10 @@ WRONG_MAP = "wrong_map"
 OFF_MAP = "off_map"
 INVALID_PLAN = "invalid_plan"
 
+# A base that does not do as it is told. The robot goes at its slowest speed.
+BASE_TOO_FAST = "base_too_fast"
+WEAK_BRAKES = "weak_brakes"
+
 # The robot is stopped.
 STALE_COMMAND = "stale_command"
 INVALID_COMMAND = "invalid_command"

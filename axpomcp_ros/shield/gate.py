@@ -105,6 +105,11 @@ class Gate:
         return Verdict(self.permits.run, self.permits.step, self._requested, self._permitted, driven, objection)
 
     @property
+    def sent(self) -> float:
+        """The speed of what was sent last, in m/s."""
+        return self._odometer.speed
+
+    @property
     def ahead(self) -> list[int]:
         """The highest level that the rules permit in each step from the robot on. Empty with no sound evidence."""
         return self._outlook.levels if self._history is not _History.MISSING and self.permits.progress else []

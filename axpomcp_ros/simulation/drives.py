@@ -18,7 +18,7 @@ def shielded(robot: SiteRobot, driver: Driver, seconds: float) -> Iterator[SiteR
         if robot.way is not way:
             way = robot.way
             driver.on_plan(robot.plan, robot.seconds)
-        driver.on_pose(robot.pose, robot.seconds)
+        driver.on_pose(robot.estimate, robot.seconds)
         driver.on_scan(robot.scan(), robot.seconds)
         forward, *_, turn = robot.follow()
         forward, turn = driver.limit((forward, turn), robot.seconds)
@@ -37,5 +37,5 @@ def capped(robot: SiteRobot, cap: Callable[[], float], seconds: float) -> Iterat
 def recording(robot: SiteRobot, seconds: float) -> Iterator[Event]:
     """Of a drive at the slowest speed, as calibration takes it."""
     for _ in capped(robot, lambda: robot.site.mps[0], seconds):
-        yield Located(robot.pose, robot.seconds)
+        yield Located(robot.estimate, robot.seconds)
         yield Scanned(read_beams(robot.scan()), robot.seconds, None)

@@ -19,6 +19,9 @@ from axpomcp_ros.site.map_file import load_map
 
 WIDTH, HEIGHT, CELL = 28.0, 16.0, 0.05  # metres
 RACKS = [(x, y, x + 6, y + 1) for x in (9, 18) for y in (3, 7.5, 12)] + [(4, 6, 5, 10)]  # left, bottom, right, top
+PALLETS = [(x, y, x + 1.2, y + 0.8) for x in (1.5, 5) for y in (1.5, 13.5)] + [
+    (25.8, y, 26.6, y + 1.2) for y in (5, 10)
+]
 SPEEDS = (0.3, 0.7, 1.2)
 
 
@@ -26,7 +29,7 @@ def hall(folder: Path) -> Site:
     """Not calibrated. Its map is written to `folder`."""
     shades = np.zeros((round(HEIGHT / CELL), round(WIDTH / CELL)), np.uint8)
     shades[2:-2, 2:-2] = 254
-    for left, bottom, right, top in (np.array(RACKS) / CELL).round().astype(int):
+    for left, bottom, right, top in (np.array(RACKS + PALLETS) / CELL).round().astype(int):
         shades[bottom:top, left:right] = 0
     Image.fromarray(shades[::-1]).save(folder / "hall.png")
     write_yaml(folder / "hall_map.yaml", {"image": "hall.png", "resolution": CELL, "origin": [0, 0, 0]})

@@ -14,6 +14,10 @@ from axpomcp_ros.site.route import Route
 RADIUS = 0.06  # of a piece of clutter, metres
 BESIDE = (0.25, 0.4)  # how far from the route its centre is
 NOISE = 0.01
+# A cheap laser's flaws.
+MORE_NOISE = 0.017  # metres, which makes 0.02 in all
+VEILING, EDGE = 0.3, (0.25, 2.0)  # the chance that a beam at an edge of this many metres reads between its two sides
+DROPOUTS, DUST = 0.02, 0.3  # the share of the beams with no return, and the false returns in a scan
 
 
 class Scan(NamedTuple):
@@ -55,6 +59,19 @@ def cast(
     ranges = np.minimum(ranges, hits.min(axis=1, initial=np.inf)) + rng.normal(0, NOISE, beams)
     ranges[ranges < scan.range_min] = -np.inf
     ranges[ranges > scan.range_max] = np.inf
+    return scan._replace(ranges=ranges.astype(np.float32))
+
+
+def flawed(scan: Scan, rng: np.random.Generator) -> Scan:
+    count, ranges = len(scan.ranges), scan.ranges.astype(float)
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(ranges, append=ranges[0])
+    veiled = (EDGE[0] < np.abs(steps)) & (np.abs(steps) < EDGE[1]) & (rng.random(count) < VEILING)
+    ranges[veiled] += steps[veiled] * rng.random(np.count_nonzero(veiled))
+    ranges += rng.normal(0, MORE_NOISE, count)
+    ranges[rng.random(count) < DROPOUTS] = np.inf
+    specks = rng.integers(count, size=rng.poisson(DUST))
+    ranges[specks] = np.minimum(ranges[specks], rng.uniform(2 * scan.range_min, scan.range_max, len(specks)))
     return scan._replace(ranges=ranges.astype(np.float32))
 
 

@@ -31,6 +31,7 @@ class Ways:
         if not count:
             raise InputError("the map has no floor that is wide enough to drive on")
         passable = parts == 1 + np.bincount(parts.ravel())[1:].argmax()
+        self._blocked = Map(~passable, stride * static.resolution, static.origin)
         self.places, self.room = places[passable], room[passable]  # [place, (x, y)], and its distance from any wall
 
         numbers = np.pad(np.where(passable, passable.cumsum().reshape(passable.shape) - 1, -1), 1, constant_values=-1)
@@ -41,6 +42,9 @@ class Ways:
             edges.append(sparse.csr_matrix((math.hypot(up, right) * (effort[a] + effort[b]), (a, b)), (size, size)))
         self._graph = sum(edges)
         self._next: dict[int, np.ndarray] = {}  # for each goal, the next place from every other
+
+    def has_room(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self._blocked.contains(x, y) & ~self._blocked.has_wall(x, y)
 
     def nearest(self, x: float, y: float) -> int:
         return int(np.hypot(self.places[:, 0] - x, self.places[:, 1] - y).argmin())

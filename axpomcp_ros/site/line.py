@@ -61,8 +61,9 @@ class Line:
     def pose_at(self, position: float) -> Pose:
         """Beyond either end, the line goes straight on."""
         piece = min(max(int(self.positions.searchsorted(position, side="right")) - 1, 0), len(self._spans) - 1)
-        x, y = self.points[piece] + self._vectors[piece] * (position - self.positions[piece]) / self._spans[piece]
-        return Pose(float(x), float(y), float(self._headings[piece]))
+        (x, y), (dx, dy) = self.points[piece].tolist(), self._vectors[piece].tolist()
+        share = float((position - self.positions[piece]) / self._spans[piece])
+        return Pose(x + share * dx, y + share * dy, float(self._headings[piece]))
 
     def project(self, points: np.ndarray, low: float = 0.0, high: float = math.inf) -> Projection:
         """Onto the pieces between two positions, so the cost does not grow with the line."""

@@ -28,10 +28,11 @@ class Map(NamedTuple):
         inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
         return self.walls[(row * inside).astype(np.intp), (column * inside).astype(np.intp)] & inside
 
-    def contains(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:
-        """Whether each of [point, (x, y)] lies on the map, or within `margin` of it."""
-        own, size = np.subtract(points, self.origin), np.array(self.walls.shape[::-1]) * self.resolution
-        return ((own >= -margin) & (own <= size + margin)).all(axis=1)
+    def contains(self, x: Any, y: Any, margin: float = 0.0) -> Any:
+        """Whether a place, or each of two arrays of them, lies on the map or within `margin` of it."""
+        (left, bottom), (rows, columns) = self.origin, self.walls.shape
+        right, top = left + columns * self.resolution, bottom + rows * self.resolution
+        return (left - margin <= x) & (x <= right + margin) & (bottom - margin <= y) & (y <= top + margin)
 
     def centres(self, cells: np.ndarray) -> np.ndarray:
         """[cell, (x, y)] of flat indexes into `walls`."""

@@ -33,7 +33,7 @@ class Route(Line):
         for start in np.arange(0, self.length, CHUNK * spacing):
             positions = np.append(np.arange(start, min(start + CHUNK * spacing, self.length), spacing), self.length)
             points = self.points_at(positions)
-            outside, in_wall = ~static.contains(points), static.has_wall(*points.T)
+            outside, in_wall = ~static.contains(*points.T), static.has_wall(*points.T)
             if (outside | in_wall).any():
                 first = int((outside | in_wall).argmax())
                 fault = "is off the map" if outside[first] else "goes through a wall of the map"

@@ -15,10 +15,10 @@ from axpomcp_ros.calibration.hindsight import CRUMB, PARKED, Planned
 from axpomcp_ros.driving.driver import Driver
 from axpomcp_ros.driving.shielded_planner import ShieldedPlanner
 from axpomcp_ros.models.trip import Progress
-from axpomcp_ros.perception.fields import TICK
 from axpomcp_ros.perception.lookout import View
 from axpomcp_ros.perception.near_misses import NearMisses
 from axpomcp_ros.perception.paths import along_line
+from axpomcp_ros.perception.steps import TICK
 from axpomcp_ros.site.line import Line, Pose
 
 LEAD_SECONDS, LONGEST_LEAD = 2.0, 2.5  # how far a ghost may gain: at top speed, and in metres
@@ -150,9 +150,9 @@ class Ghost:
 
     def _count(self, view: View, pose: Pose, arrives: bool) -> None:
         counter = self._near_misses
-        if arrives and counter.holds(view.points, pose, self._speed, self._braking):
+        if arrives and counter.holds(view.things.bodies, pose, self._speed, self._braking):
             counter.begun_unseen(self._clock)
-        if counter.add(view.points, pose, self._speed, self._braking, self._clock, TICK):
+        if counter.add(view.things.bodies, pose, self._speed, self._braking, self._clock, TICK):
             self.near_misses.append((pose.x, pose.y))
 
     def _progress(self, moment: Moment, pose: Pose) -> Progress | None:

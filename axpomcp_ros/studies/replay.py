@@ -48,6 +48,7 @@ def replay(
     driver: Driver, events: Iterable[Event], *, max_risks: Sequence[float] = (), trace: IO[str] | None = None
 ) -> Replay:
     """`driver` must be new. `trace` gets a row of CSV for each change of its cap."""
+    driver.recorded = True
     player, has_map = _Player(driver, max_risks, trace), driver.observer.lookout.walls is not None
     for event in with_plans(events, driver.observer.lookout.reach + lead_of(driver) + 0.5):
         if isinstance(event, Planned):

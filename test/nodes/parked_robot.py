@@ -24,7 +24,7 @@ class ParkedRobot:
         self.options = {"model": path, "enable_stamped_cmd_vel": False, **parameters}
         self.map, rng, self.turn, self.late = map_of(model), np.random.default_rng(0), 0.0, 0.0
         self.laser, self.verdicts = Laser(graph.node, None), graph.listen(Verdict, "verdict")
-        self.laser.begin(self, lambda: cast(self.pose, self.map, np.array([(3.5, 7, 0.2)]), rng, 360, 8.0))
+        self.laser.begin(lambda: self.pose, lambda: cast(self.pose, self.map, np.array([(3.5, 7, 0.2)]), rng, 360, 8.0))
         self.commands = graph.node.create_publisher(Twist, "cmd_vel_in", LATEST)
         self.plans = graph.node.create_publisher(Path, "plan", RECENT)
         graph.node.create_timer(0.1, self.tick)

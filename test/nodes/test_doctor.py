@@ -2,7 +2,9 @@
 
 import json
 
+import numpy as np
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid
 from parked_robot import ParkedRobot
@@ -65,6 +67,23 @@ def test_a_sound_robot_passes_and_each_way_round_the_shield_is_named(graph):
         "/plan is in the frame 'odom'",
     ]
     assert (status, [words for words in expected if words not in faults]) == (1, [])
+
+
+def test_the_habits_of_a_cheap_laser_are_suggested_for_the_robot_file(graph):
+    robot = ParkedRobot(graph)
+    scan, publish = robot.laser.scan, robot.laser.scans.publish
+    robot.laser.scan = lambda: (seen := scan())._replace(ranges=np.nan_to_num(seen.ranges, posinf=np.nan))
+
+    def stamped_at_its_end(message):
+        message.time_increment = 0.4 / len(message.ranges)
+        publish(message)
+
+    robot.laser.scans.publish = stamped_at_its_end
+    reports = graph.listen(DiagnosticArray, "diagnostics")
+    graph.wait(lambda: any(each.status[0].name.endswith(": observer") for each in reports), "the observer's word")
+    rest = examine(graph)[2]
+    assert "put `no_return: invalid` in the robot file" in rest
+    assert "put `stamped_at: end` in the robot file" in rest
 
 
 def test_what_is_missing_or_of_the_wrong_kind_is_named(graph):

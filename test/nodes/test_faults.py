@@ -37,7 +37,7 @@ class Motor:
         self.robot = RouteRobot(model, Route(model), np.random.default_rng(0))
         self.laser = Laser(graph.node, None)
         rng, nothing = np.random.default_rng(0), np.zeros((0, 3))
-        self.laser.begin(self.robot, lambda: cast(self.robot.pose, None, nothing, rng))
+        self.laser.begin(lambda: self.robot.pose, lambda: cast(self.robot.pose, None, nothing, rng))
         self.requests = graph.node.create_publisher(Twist, "cmd_vel_in", LATEST)
         for topic, kind, fields in [
             ("progress", Progress, ["run", "step", "remaining", "sights"]),

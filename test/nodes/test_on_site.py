@@ -4,7 +4,7 @@ import math
 import time
 
 import pytest
-from axpomcp_ros.msg import Action, RunSummary, Verdict
+from axpomcp_ros.msg import Action, People, RunSummary, Verdict
 from axpomcp_ros.srv import SynthesizeRules
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from parked_robot import ParkedRobot
@@ -56,7 +56,7 @@ def test_markers_show_the_floor_by_belief_the_path_by_speed_and_who_is_tracked(g
             colour.r for point, colour in zip(floor.points, floor.colors, strict=True) if (point.x, point.y) == (x, y)
         )
 
-    graph.wait(lambda: newest("path") and newest("path").colors[0].r == 0, "a path at top speed")
+    graph.wait(lambda: newest("tracks") and newest("path").colors[0].r == 0, "somebody, and a path at top speed")
     assert [(point.x, point.y) for point in newest("tracks").points] == [pytest.approx((3.5, 7), abs=0.15)]
     assert {round(point.y, 1) for point in newest("path").points} == {5.5}
     graph.wait(lambda: redness(3, 3) < 0.3, "quiet looks to turn a segment from its prior")  # 0.42 with no look
@@ -65,6 +65,26 @@ def test_markers_show_the_floor_by_belief_the_path_by_speed_and_who_is_tracked(g
     graph.wait(
         lambda: newest("path").colors[0].r > 0.4 and newest("path").points[-1].y > 6.5, "a slow path to the left"
     )
+
+
+def test_the_people_are_published_and_keep_their_ids(graph):
+    ParkedRobot(graph)
+    messages = graph.listen(People, "people")
+    graph.wait(lambda: sum(bool(message.people) for message in messages) > 5, "somebody")
+    (first,), (last,) = messages[-5].people, messages[-1].people
+    assert (last.x, last.y, last.vx, last.vy, last.id) == pytest.approx((3.5, 7, 0, 0, first.id), abs=0.1)
+
+
+def test_a_base_that_outruns_its_cap_is_a_fault(graph):
+    robot = ParkedRobot(graph)
+    robot.until(fast=True)
+    begun = time.time()
+
+    def rush():
+        robot.pose = Pose(min(3 + 2 * (time.time() - begun), 11), 5.5, 0)
+
+    graph.node.create_timer(0.01, rush)
+    robot.until(fast=False, cause="base_too_fast")
 
 
 def test_near_misses_above_the_bound_raise_a_diagnostic(graph):

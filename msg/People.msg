@@ -1,0 +1,3 @@
+# Sent after each scan, while something subscribes.
+builtin_interfaces/Time stamp   # of the scan
+Person[] people
