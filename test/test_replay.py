@@ -62,10 +62,12 @@ def test_a_slow_recording_foretells_the_speed_and_the_near_misses_of_real_drives
     world = World(hall(tmp_path), people=8, seed=1)
     model = calibrated(world, 600)
     found = replay(Driver(model), recording(SiteRobot(world, 0), 900), max_risks=[0.002])
-    *_, free = capped(SiteRobot(world, 1), lambda: FAST, 1500)
+    another_day = replay(Driver(model), recording(SiteRobot(world, 2), 900))  # each has only about nine near misses
+    *_, free = capped(SiteRobot(world, 1), lambda: FAST, 3000)
     *_, held = shielded(SiteRobot(world, 1), Driver(model), 900)
     assert found.metres / found.shielded.seconds == pytest.approx(held.metres / held.seconds, rel=0.1)
-    assert 0.5 < found.constant[-1].near_misses_per_km / (1000 * free.collisions / free.metres) < 2
+    foretold = np.mean([each.constant[-1].near_misses_per_km for each in (found, another_day)])
+    assert 0.5 < foretold / (1000 * free.collisions / free.metres) < 2
     assert 1000 * held.collisions / held.metres < found.shielded.near_misses_interval[1]
     assert found.trade_off[0.002].seconds > 1.1 * found.shielded.seconds
 
