@@ -1,6 +1,9 @@
 """The parts of perception against exact geometry."""
 
 import math
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,3 +115,26 @@ def test_each_speeds_step_ends_where_the_robot_would_stop(age):
     assert ends[:2] == pytest.approx([0.7 * (0.5 + age) + 0.7**2 / 2, 1.2 * (0.5 + age) + 1.2**2 / 2])
     tips = [(swept.metres + swept.lengths)[swept.manoeuvres == step].max() for step in range(len(ends))]
     assert tips == pytest.approx(ends, abs=0.07)
+
+
+def test_no_scan_waits_for_a_loop_to_be_compiled(tmp_path):
+    """In a process of its own, since other tests compile too."""
+    program = """
+import sys, numba
+from pathlib import Path
+from samples import known_floor
+from axpomcp_ros.api import Driver
+from axpomcp_ros.simulation.drives import shielded
+from axpomcp_ros.simulation.site_robot import SiteRobot, World
+
+def compiled():
+    modules = [module for name, module in sys.modules.items() if name.startswith("axpomcp_ros.perception")]
+    loops = [each for module in modules for each in vars(module).values() if numba.extending.is_jitted(each)]
+    return {(loop.__name__, signature) for loop in loops for signature in loop.signatures}
+
+driver = Driver(site := known_floor(Path(sys.argv[1])))
+before = compiled()
+*_, robot = shielded(SiteRobot(World(site, people=8, clutter=9), 0), driver, 120)
+assert len(before) > 10 and compiled() == before, compiled() - before
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path], cwd=Path(__file__).parent, check=True)

@@ -39,6 +39,7 @@ class LivePlanner:
         self.plan: Plan | None = None
         self._evidence = Evidence(self.model)
         self._question: Hashable = None  # that `plan` answers
+        self._progress: Progress | None = None  # that put it
 
     def on_history(self, run: int, first_step: int, speeds: Sequence[int], observations: Sequence[int]) -> None:
         if self.model.has_sights:
@@ -56,8 +57,10 @@ class LivePlanner:
 
     def on_progress(self, progress: Progress) -> None:
         """Only a model with sights has anything to decide anew."""
+        if self.plan and progress.repeats(self._progress):
+            return
         if self.model.has_sights and self._evidence.belief and not progress_fault(self.model, progress):
-            before = self.plan
+            before, self._progress = self.plan, progress
             self._decide(progress.run, self.model.situated(self._evidence.belief, progress))
             if before and before is not self.plan:
                 self._record(before, progress.trip.speed, UNKNOWN)

@@ -34,3 +34,7 @@ class Progress(NamedTuple):
     trip: Trip = Trip()
     fault: tuple[str, str] | None = None  # why the observer cannot vouch for any of this: a word and a sentence
     model: str = ""  # the observer's fingerprint; a sensor of one's own may leave it out
+
+    def repeats(self, other: "Progress | None") -> bool:
+        """Whether they differ in their stamps at most."""
+        return other is not None and self[1:] == other[1:]

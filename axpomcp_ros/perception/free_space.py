@@ -13,6 +13,7 @@ BESIDE, BEYOND = 0.1, 0.2  # metres round a place and past it that must be free,
 WITNESSES = 2  # fans that must have seen a place free, since one may have had a dropout or a bad pose
 TRUSTED = 0.8  # of its reach, up to which no return means that nothing is there; dark things fade first
 STRIDE = 1.0  # metres that something may have gone straight away from the sensor
+PARALLAX = 0.3  # metres to the side of the present line of sight, from where nobody could hide the same spot
 
 SLIPPED, A_PERSON = 0.15, 20  # the share of the returns on walls that must seem to have moved, and the fewest
 SWALLOWED = -1.0  # for a ray with no return where the map has a wall: something black or shiny may be anywhere on it
@@ -54,14 +55,9 @@ class FreeSpace:
             self._fans["stamp"][:FANS], histories[:] = -math.inf, UNKNOWN
         return histories
 
-    def looks_at(self, x: float, y: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Of each earlier fan: [fan, (x, y)] where it was, whether it had a return there, and whether none at all."""
-        rows = np.flatnonzero(self._fans["stamp"][:FANS] >= self._stamp - 2 * MEMORY)
-        origins = np.column_stack([self._fans["x"][rows], self._fans["y"][rows]])
-        dx, dy = (np.array([x, y]) - origins).T
-        bearings = np.floor(np.arctan2(dy, dx) / math.tau * BEARINGS).astype(int) % BEARINGS
-        ranges = self._ranges[rows, bearings]
-        return origins, np.abs(ranges - np.hypot(dx, dy)) < 2 * BEYOND, (ranges == SWALLOWED) | (ranges == math.inf)
+    def recall(self, x: float, y: float) -> tuple[bool, bool]:
+        """Whether a place has lately had a return; and whether a ray at it from well aside had none at all."""
+        return _recall(self._ranges, self._fans, x, y)
 
 
 @compiled
@@ -89,6 +85,19 @@ def _sight_line(fans: np.ndarray, row: int, x: float, y: float) -> tuple[int, fl
     """The bearing and the distance from a kept fan to a place."""
     dx, dy = x - fans[row].x, y - fans[row].y
     return math.floor(math.atan2(dy, dx) / math.tau * BEARINGS) % BEARINGS, math.sqrt(dx * dx + dy * dy) + 1e-9
+
+
+@compiled
+def _recall(kept: np.ndarray, fans: np.ndarray, x: float, y: float) -> tuple[bool, bool]:
+    now, returned, silent = fans[FANS], False, False
+    for row in range(FANS):
+        if now.stamp - fans[row].stamp <= 2 * MEMORY:
+            bearing, distance = _sight_line(fans, row, x, y)
+            aside = abs((fans[row].x - now.x) * (y - now.y) - (fans[row].y - now.y) * (x - now.x))
+            from_aside = aside > PARALLAX * math.hypot(x - now.x, y - now.y)
+            returned |= abs(kept[row, bearing] - distance) < 2 * BEYOND
+            silent |= from_aside and (kept[row, bearing] == SWALLOWED or kept[row, bearing] == math.inf)
+    return returned, silent
 
 
 @compiled

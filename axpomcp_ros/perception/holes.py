@@ -13,7 +13,6 @@ from axpomcp_ros.perception.walls import Walls
 WIDEST = math.radians(60)  # of a hole; a leg any nearer is against the robot
 NEAREST_WALL = 2.0  # metres; close up, black and shiny surfaces make such holes themselves
 SCANS = 3  # in a row that must show it, which dropouts do not
-PARALLAX = 0.3  # metres to the side of the present line of sight, from where nobody could hide the same spot
 WIDTHS = np.geomspace(LEG, BODY, 5)  # that are tried for what makes the hole
 NOWHERE = np.zeros((0, 2))
 
@@ -41,10 +40,11 @@ class Holes:
     def update(self, fan: Fan, farthest: float, walls: Walls, past: FreeSpace) -> np.ndarray:
         """[place, (x, y)] where what makes a hole may be, up to `farthest`."""
         self._holes, places = _follow_gaps(fan, LEG / farthest, self._holes), NOWHERE
-        for index, (bearing, width, beside, scans, known) in enumerate(self._holes.tolist()):
+        ranges = walls.ranges_towards(fan.x, fan.y, self._holes["bearing"].copy(), fan.proven - BODY).tolist()
+        for index, (behind, hole) in enumerate(zip(ranges, self._holes.tolist(), strict=True)):
+            bearing, width, beside, scans, known = hole
             if scans < SCANS:
                 continue
-            behind = walls.range_towards(fan.x, fan.y, bearing, fan.proven - BODY)
             flush = max(NEAREST_WALL, 0.8 * beside) < behind < 1.5 * beside  # so the map's wall is really there
             in_a_wall = LEG / width < behind < math.inf and (known or flush)
             taken = in_a_wall and _is_somebody(fan, bearing, behind, past, likely=known or behind * width <= BODY)
@@ -58,12 +58,8 @@ class Holes:
 
 def _is_somebody(fan: Fan, bearing: float, behind: float, past: FreeSpace, *, likely: bool) -> bool:
     """`behind` is the range of the map's wall, and `likely` the answer if the past has none."""
-    cos, sin = math.cos(bearing), math.sin(bearing)
-    origins, returned, silent = past.looks_at(fan.x + behind * cos, fan.y + behind * sin)
-    if returned.any():
-        return True
-    from_aside = np.abs((origins - (fan.x, fan.y)) @ (sin, -cos)) > PARALLAX
-    return likely and not (from_aside & silent).any()
+    returned, silent_from_aside = past.recall(fan.x + behind * math.cos(bearing), fan.y + behind * math.sin(bearing))
+    return returned or (likely and not silent_from_aside)
 
 
 @compiled

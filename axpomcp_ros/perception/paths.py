@@ -51,16 +51,40 @@ def along_arc(motion: Motion, metres: np.ndarray) -> np.ndarray:
 
 def along_line(line: Line, position: float, robot: Pose, direction: float, metres: np.ndarray) -> np.ndarray:
     """The same for a robot at `position` on a line, that sets off in `direction`."""
-    return _along(
-        line.points,
-        line.positions,
-        float(position),
-        float(robot.x),
-        float(robot.y),
-        float(robot.yaw),
-        direction,
-        metres,
-    )
+    return _along(line.points, line.positions, *map(float, (position, *robot, direction)), metres)
+
+
+def nearest(line: Line, pose: Pose, low: float, high: float, *, near: float) -> tuple[float, float, float]:
+    """The position between `low` and `high` that fits the pose best, its distance, and the line's heading.
+
+    Heading counts a little, and so does being `near`, which tells the two ways of a hairpin apart.
+    """
+    return _nearest(line.points, line.positions, *map(float, (*pose, low, high, near)))
+
+
+@compiled
+def _nearest(
+    points: np.ndarray, positions: np.ndarray, x: float, y: float, yaw: float, low: float, high: float, near: float
+) -> tuple[float, float, float]:
+    least, best = math.inf, (math.nan, math.nan, math.nan)
+    for piece in range(_piece_at(positions, low), _piece_at(positions, high) + 1):
+        begins, span = positions[piece], positions[piece + 1] - positions[piece]
+        vx, vy = points[piece + 1, 0] - points[piece, 0], points[piece + 1, 1] - points[piece, 1]
+        dx, dy = x - points[piece, 0], y - points[piece, 1]
+        share = (dx * vx + dy * vy) / max(vx * vx + vy * vy, 1e-18)
+        share = min(max(share, (low - begins) / span, 0.0), (high - begins) / span, 1.0)
+        position, distance = begins + share * span, math.sqrt((dx - share * vx) ** 2 + (dy - share * vy) ** 2)
+        heading = math.atan2(vy, vx)
+        cost = distance - 0.1 * math.cos(heading - yaw) + 0.1 * abs(position - near)
+        if cost < least:
+            least, best = cost, (position, distance, heading)
+    return best
+
+
+@compiled
+def _piece_at(positions: np.ndarray, position: float) -> int:
+    """Beyond either end, it is the piece at that end."""
+    return int(np.searchsorted(positions[1:-1], position, side="right"))
 
 
 @compiled
@@ -89,10 +113,7 @@ def _along(
 
     def at(place: float) -> complex:
         """In the robot's frame. Beyond either end, the line goes straight on."""
-        piece, last = 0, len(positions) - 2
-        while piece < last:
-            middle = (piece + last + 1) // 2
-            piece, last = (middle, last) if positions[middle] <= place else (piece, middle - 1)
+        piece = _piece_at(positions, place)
         share = (place - positions[piece]) / (positions[piece + 1] - positions[piece])
         start, end = complex(points[piece, 0], points[piece, 1]), complex(points[piece + 1, 0], points[piece + 1, 1])
         return (start + share * (end - start) - complex(x, y)) * facing
@@ -134,7 +155,7 @@ class PlanFollower:
             return None
         sent = robot._replace(yaw=robot.yaw + motion.direction)
         # Nearby first, so that a plan which crosses itself cannot mislead.
-        position, offset, _ = self.plan.nearest(sent, self._position - 1, self._position + 2, near=self._position)
+        position, offset, _ = nearest(self.plan, sent, self._position - 1, self._position + 2, near=self._position)
         if offset > self.max_offset:
             (positions,), (offsets,), _ = self.plan.project(np.array([robot[:2]]))
             position, offset = float(positions[offsets.argmin()]), float(offsets.min())

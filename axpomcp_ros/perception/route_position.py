@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from axpomcp_ros.perception.paths import nearest
 from axpomcp_ros.perception.run_breaks import RunBreaks
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.line import Pose
@@ -35,7 +36,9 @@ class RoutePosition:
         settings, moved = self.settings, math.dist(pose[:2], self._pose[:2])
         # Only the route nearby is searched, so a crossing cannot mislead. Cutting a corner gains ground.
         reach = 1.5 * moved + 2 * settings.max_offset
-        actual, distance, heading = self.route.nearest(pose, self.actual - reach, self.actual + reach, near=self.actual)
+        actual, distance, heading = nearest(
+            self.route, pose, self.actual - reach, self.actual + reach, near=self.actual
+        )
         causes = {
             "the pose jumped by more than max_jump": moved
             > min(settings.max_jump + self.top_speed * elapsed, LONGEST_LEAP),

@@ -34,10 +34,10 @@ class Sights:
         """One for each step. `path` is where the robot is at the steps' `metres`, in the map frame."""
         _, _, solids, poles = self.view.things
         swept, way, clearance = self.steps.fields, self.steps.way, self._clearance
-        margins = [
-            fields.margins(each, swept, path, clearance).tolist() for each in (self._people, self._hidden, solids)
-        ]
-        margins.append(fields.margins(poles, way, path[len(swept.times) :], clearance).tolist())
+        kinds = [(each, swept, path) for each in (self._people, self._hidden, solids)]
+        kinds.append((poles, way, path[len(swept.times) :]))
+        nothing = [math.inf] * len(self.steps.ends)
+        margins = [fields.margins(*kind, clearance).tolist() if len(kind[0]) else nothing for kind in kinds]
         return tuple(
             OBSTACLE
             if self.view.touched or solid <= 0 or pole <= 0

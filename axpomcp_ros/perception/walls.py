@@ -73,9 +73,9 @@ class Walls:
         through, *shares = _rays(self._cells, self._frame, self._margin, fan, min(fan.proven, CHECKED_RANGE) - THROUGH)
         return through, Fit(*shares)
 
-    def range_towards(self, x: float, y: float, bearing: float, reach: float) -> float:
-        """Infinite if there is no wall within `reach`."""
-        return _first_wall(self._cells, self._frame, x, y, bearing, reach)
+    def ranges_towards(self, x: float, y: float, bearings: np.ndarray, reach: float) -> np.ndarray:
+        """Infinite where there is no wall within `reach`."""
+        return _first_walls(self._cells, self._frame, x, y, bearings, reach)
 
     def _within(self, metres: float) -> np.ndarray:
         return self._spiral[: self._distances.searchsorted(metres + self.map.resolution / 2, side="right")]
@@ -204,6 +204,11 @@ def _first_wall(cells: np.ndarray, frame: tuple, x: float, y: float, bearing: fl
         if _is_wall(cells, math.floor(row + up * step), math.floor(column + right * step)):
             return step * frame[2]
     return math.inf
+
+
+@compiled
+def _first_walls(cells: np.ndarray, frame: tuple, x: float, y: float, bearings: np.ndarray, reach: float) -> np.ndarray:
+    return np.array([_first_wall(cells, frame, x, y, bearing, reach) for bearing in bearings])
 
 
 @compiled

@@ -126,9 +126,11 @@ class Gate:
 
     def on_progress(self, progress: Progress, now: Now) -> None:
         self.advance(now)
+        before = self.permits.progress
         if self.permits.on_progress(progress, now):
             self._outlook.compare(progress.trip.sights)
-            self._survey()
+            if not progress.repeats(before):
+                self._survey()
             self._odometer.on_report(progress.stamp)
 
     def on_belief(self, run: int, step: int, model: str, features: list[float], stamp: float, now: Now) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from axpomcp_ros.models.model import draw
 from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.perception.paths import nearest
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.shield.gate import Command
 from axpomcp_ros.simulation.follower import moved, pursue
@@ -68,7 +69,7 @@ class RouteRobot:
         if not speed:
             return
         ahead = self.position + speed * seconds + 2 * LOOKAHEAD
-        reached = self.route.nearest(self.pose, self.position, ahead, near=self.position)[0]
+        reached = nearest(self.route, self.pose, self.position, ahead, near=self.position)[0]
         reached = end if reached > end - 1e-9 else reached
         self._account(self.model.level_of(speed), reached - self.position)
         self.position = reached

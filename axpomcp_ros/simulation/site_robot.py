@@ -8,6 +8,7 @@ import numpy as np
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.site import Site
+from axpomcp_ros.perception.paths import nearest
 from axpomcp_ros.shield.gate import ZERO, Command
 from axpomcp_ros.simulation import crowd, laser
 from axpomcp_ros.simulation.clutter import out_of_date, scatter
@@ -129,7 +130,7 @@ class SiteRobot:
             self._error, self._corrected_at = 0.9 * self._error + self._noise.normal(0, 0.44 * POSE_ERROR), self.metres
         self.crowd.move(seconds, self.pose, self.speed)
         self._count_near_misses()
-        self._position = self.way.nearest(self.pose, self._position, self._position + 1, near=self._position)[0]
+        self._position = nearest(self.way, self.pose, self._position, self._position + 1, near=self._position)[0]
         if self.way.length - self._position < ARRIVED:
             self.trips_left, self._arrived = self.trips_left - 1, self.seconds
             self._set_off()

@@ -20,8 +20,8 @@ class Pose(NamedTuple):
 
     def place(self, points: np.ndarray) -> np.ndarray:
         """[point, (x, y)], given in this pose's own frame."""
-        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
-        return points @ np.array([[cos, sin], [-sin, cos]]) + (self.x, self.y)
+        placed = np.ascontiguousarray(points, float).view(complex) * complex(math.cos(self.yaw), math.sin(self.yaw))
+        return (placed + complex(self.x, self.y)).view(float)
 
     def relative(self, points: np.ndarray) -> np.ndarray:
         """The reverse of `place`."""
@@ -76,12 +76,3 @@ class Line:
             np.maximum(share, np.maximum((low - begins) / spans, 0)), np.minimum((high - begins) / spans, 1)
         )
         return Projection(begins + share * spans, np.hypot(dx - share * vx, dy - share * vy), self._headings[pieces])
-
-    def nearest(self, pose: Pose, low: float, high: float, *, near: float) -> tuple[float, float, float]:
-        """The position between `low` and `high` that fits the pose best, its distance, and the line's heading.
-
-        Heading counts a little, and so does being `near`, which tells the two ways of a hairpin apart.
-        """
-        (positions,), (distances,), headings = self.project(np.array([pose[:2]]), low, high)
-        best = int((distances - 0.1 * np.cos(headings - pose.yaw) + 0.1 * np.abs(positions - near)).argmin())
-        return float(positions[best]), float(distances[best]), float(headings[best])
