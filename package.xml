@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>axpomcp_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>POMCP planning, active rule synthesis and a speed shield (Active XPOMCP).</description>
   <maintainer email="maintainers@axpomcp-ros.example">axpomcp_ros maintainers</maintainer>
   <license>Apache-2.0</license>

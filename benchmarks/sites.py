@@ -11,16 +11,9 @@ from unittest import mock
 
 import numpy as np
 from joblib import Parallel, delayed
-from measuring import DATA, NO_DATA, command, cost, median_time
+from measuring import DATA, command, cost, median_time
 from PIL import Image
-from recordings import (
-    carmen_log,
-    carmen_messages,
-    corrected_raw_log,
-    site_messages,
-    write_bag,
-    write_built_map,
-)
+from recordings import site_messages, write_bag
 from zones import SHAPES, best_at, drive_with_zone, outcome
 
 from axpomcp_ros.api import Driver, load_model
@@ -167,7 +160,7 @@ def cpu():
         large = {"map": "large.yaml", "walls": load_model(folder / "large_site.yaml").file.walls}
         file.model_copy(update=large | {"segments": file.segments + others}).save(folder / "large_site.yaml")
         for name, model in {"the hall": "site.yaml", "300 by 300 m": "large_site.yaml"}.items():
-            for beams in (360, 1080):
+            for beams in (360, 1080, 4320):
                 driver, robot, times = Driver(folder / model, folder / "rules.yaml"), SiteRobot(world, 1), []
                 for tick in range(6000):
                     scan, plan, (forward, *_, turn) = robot.scan(beams), robot.plan, robot.follow()
@@ -247,29 +240,4 @@ def foretold():
             yield name, replay(Driver(model), day).drift.sentence
 
 
-def intel_lab():
-    if not DATA.is_dir():
-        yield "Intel Research Lab", NO_DATA
-        return
-    with scratch() as folder:
-        write_built_map(folder, carmen_log(DATA / "laser" / "intel_corrected.clf.bz2"))
-        log = sorted(corrected_raw_log(DATA / "laser"), key=lambda entry: entry[0])
-        write_bag(folder / "bag", carmen_messages(log))
-        command("site", "map.yaml", "--speeds", "0.3,0.7,1.2", "--clearance", "0.4", "-o", "site.yaml", cwd=folder)
-        found = command("calibrate", "site.yaml", "bag", "-o", "site.yaml", cwd=folder)
-        command("synthesize", "site.yaml", "default", "-o", "rules.yaml", cwd=folder)
-        played = command("replay", "site.yaml", "bag", "--rules", "rules.yaml", cwd=folder)
-    count = sum(found["near_misses"]["fast"].values())
-    seen = f"{found['metres']:.0f} m, {found['scans']:,} scans, {found['segments']} segments"
-    yield "Intel Research Lab, calibrated", f"{seen}, {count:.0f} near misses at top speed"
-    rates = (
-        f"{played['near_misses_per_km_shielded']:.1f} near misses in a km against {played['near_misses_per_km']:.1f}"
-    )
-    doubted = f"the map was doubted in {played['causes'].get('wrong_map', 0):.1%} of the scans"
-    yield (
-        "The same log through `replay`",
-        f"{played['seconds'] / played['seconds_shielded']:.0%} of the speed, {rates}; {doubted}",
-    )
-
-
-BENCHMARKS = [near_misses, tight_bound, empty, cpu, long_plans, commands, foretold, intel_lab]
+BENCHMARKS = [near_misses, tight_bound, empty, cpu, long_plans, commands, foretold]

@@ -2,16 +2,12 @@
 
 import numpy as np
 import pytest
+from scan_sets import RealScans
 from scene import OPEN, Scene, legs
 
-from axpomcp_ros.perception.beams import read_beams
-from axpomcp_ros.perception.lookout import Lookout
-from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.perception.things import VX, VY
-from axpomcp_ros.simulation.laser import Scan, flawed
-from axpomcp_ros.site.geometry import Mount
+from axpomcp_ros.simulation.laser import flawed
 from axpomcp_ros.site.line import Pose
-from axpomcp_ros.site.occupancy import Map
 
 STAND = (0, 0)
 
@@ -154,17 +150,7 @@ def test_a_jump_of_the_pose_sets_nothing_walking(tmp_path, jump):
 
 
 @pytest.mark.parametrize(("name", "error"), [("passers_by", 0.25), ("walker_1", 0.14), ("walker_6", 0.14)])
-def test_real_legs_are_followed(data, name, error):
-    recording = dict(np.load(data / "scans" / f"{name}.npz"))
-    origin, fields = tuple(recording["map_origin"]), [float(recording[key]) for key in Scan._fields[1:]]
-    lookout, errors, found = Lookout(Sensing()), [], []
-    lookout.use_map(Map(recording["map"] == 100, 0.05, origin))
-    for index, (stamp, ranges) in enumerate(zip(recording["stamps"], recording["ranges"], strict=True)):
-        lookout.see(read_beams(Scan(ranges, *fields)), Pose(0.0, 0.0, 0.0), Mount(), stamp)
-        people = lookout.tracks.people
-        for walker in recording["walkers"][recording["walkers"][:, 0] == index, 1:]:
-            near = people[np.hypot(*(people[:, :2] - walker[:2]).T) < 0.6]
-            found.append(len(near))
-            errors.extend(np.hypot(*(near[:, 2:4] - walker[2:]).T))
+def test_real_legs_are_followed(tmp_path, data, name, error):
+    errors, found = RealScans(data / "scans" / f"{name}.npz").follow_walkers(tmp_path)
     assert np.median(errors) < error
     assert np.mean(np.not_equal(found, 1)) < 0.02
