@@ -7,6 +7,7 @@ import yaml
 from samples import floor
 
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.yaml_file import parse_yaml
 from axpomcp_ros.models import load_model
 from axpomcp_ros.nav2.chain import with_shield
 from axpomcp_ros.nav2.facts import Facts
@@ -40,6 +41,10 @@ collision_monitor:
     polygons: [Stop]
 """
 MONITOR = PARAMETERS.index("collision_monitor")
+SMOOTHER = PARAMETERS.index("velocity_smoother")
+MPPI = '{plugin: "nav2_mppi_controller::MPPIController", vx_max: 1.2}'
+HUMBLE = "planner_server: {ros__parameters: {Grid: {plugin: nav2_navfn_planner/NavfnPlanner}}}\n"
+JAZZY = "behavior_server: {ros__parameters: {spin: {plugin: 'nav2_behaviors::Spin'}}}\n"
 
 
 def facts(old="", new=""):
@@ -128,6 +133,16 @@ def test_what_cannot_be_changed_safely_is_left_to_do_by_hand(monitor, step, outp
         ("[0.4, 0.3], [0.4, -0.3]", "[0.7, 0]", "clearance", 1.0),
         ("[0.4, 0.3], [0.4, -0.3]", "[0.1, 0]", "body_radius", round(0.1 / math.sqrt(2), 3)),
         ("/front/scan", "<robot_namespace>/scan", "scan", "scan"),
+        ("vx_max: 1.2", "vx_max: 1.2, vx_max: 0.9, VX_MAX: 5", "speeds", [0.3, 0.6, 0.9]),
+        ("vx_max: 1.2", "vx_max: 0.9, max_vel_x: 1.4", "speeds", [0.3, 0.6, 0.9]),
+        (MPPI, "{plugin: 'dwb_core::DWBLocalPlanner', max_vel_x: 0.9, max_speed_xy: 1.4}", "speeds", [0.3, 0.6, 0.9]),
+        (MPPI, "{max_vel_x: 0.8, max_vel_y: 0.8, max_speed_xy: 0.9}", "speeds", [0.3, 0.6, 0.9]),
+        (MPPI, "{primary_controller: 'a::MPPIController', vx_max: 0.9, max_vel_x: 1.4}", "speeds", [0.3, 0.6, 0.9]),
+        (MPPI, "{plugin: 'a::Shim', primary_controller: {max_linear_vel: 0.9}}", "speeds", [0.3, 0.6, 0.9]),
+        ("max_velocity: [1.5, 0.0, 2.0]", "feedback: OPEN_LOOP", "speeds", [0.2, 0.35, 0.5]),
+        ("cmd_vel: True", "cmd_vel: yes", "enable_stamped_cmd_vel", True),
+        ("amcl:", "slam_toolbox:", "scan", "/front/scan"),
+        ("robot_radius: 0.1", "static_layer: {map_topic: /floor}", "map_topic", "/floor"),
     ],
 )
 def test_facts_follow_nav2s_own_reading(old, new, key, value):
@@ -139,6 +154,9 @@ def test_facts_follow_nav2s_own_reading(old, new, key, value):
     [
         ("[0.4, 0.3], ", "[0.4], ", "clearance"),
         ("/front/scan", "$(var laser)", "scan"),
+        ("chassis", "<robot_namespace>/chassis", "base_frame"),
+        ("amcl:", HUMBLE + "amcl:", "enable_stamped_cmd_vel"),
+        ("    max_decel", "    deadband_velocity: [1.2, 0.0, 0.0]\n    max_decel", "speeds"),
         ("    polygons", "    enable_stamped_cmd_vel: false\n    polygons", "enable_stamped_cmd_vel"),
     ],
 )
@@ -168,3 +186,114 @@ def test_a_progress_checker_that_would_give_up_at_the_slowest_speed_is_pointed_o
 def test_a_file_that_is_not_one_robots_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         Facts(ParameterFile(text))
+
+
+def test_only_nav2s_files_may_repeat_a_key():
+    text = PARAMETERS.replace("    polygons", "    cmd_vel_in_topic: later\n    polygons")
+    chain = with_shield(ParameterFile(text))
+    assert (chain.cmd_vel_in, chain.by_hand) == ("later", [])
+    assert chain.parameters.text == text.replace("topic: later", 'topic: "cmd_vel_shielded"')
+    with pytest.raises(InputError, match="is repeated"):
+        parse_yaml(text)
+
+
+def test_a_section_that_stands_twice_is_merged_and_the_copy_also_holds_if_only_the_last_is_read():
+    text = PARAMETERS + "collision_monitor: {ros__parameters: {source_timeout: 1.0}}\n"
+    chain = with_shield(ParameterFile(text))
+    expected = {"cmd_vel_in_topic": "cmd_vel_shielded", "polygons": ["Stop"], "source_timeout": "1.0"}
+    assert (chain.cmd_vel_in, chain.parameters.of("collision_monitor")) == ("smoothed", expected)
+    last = yaml.safe_load(chain.parameters.text)["collision_monitor"]["ros__parameters"]
+    assert last["cmd_vel_in_topic"] == "cmd_vel_shielded"
+    assert "twice: collision_monitor" in chain.by_hand[0]
+
+
+def test_with_no_smoother_the_shield_reads_the_controller():
+    text = PARAMETERS[:SMOOTHER].replace("vx_max: 1.2", "vx_max: 1.2, ax_min: -0.6")
+    chain = with_shield(ParameterFile(text))
+    assert (chain.parameters.text, chain.cmd_vel_in, chain.cmd_vel_out) == (text, "cmd_vel_nav", "cmd_vel")
+    assert "controller_server the remap ('cmd_vel', 'cmd_vel_nav')" in chain.by_hand[0]
+    assert "cmd_vel_in in the robot file to cmd_vel_smoothed" in chain.by_hand[1]  # if one runs on its defaults
+    assert Facts(ParameterFile(text)).values["deceleration"] == 0.6
+
+
+@pytest.mark.parametrize(
+    ("signs", "humble"),
+    [
+        (HUMBLE, True),
+        (JAZZY.replace("::", "/"), True),
+        (HUMBLE + JAZZY, True),
+        ("/controller_server: {ros__parameters: {progress_checker_plugin: a}}\n", True),
+        ("recoveries_server: {ros__parameters: {a: 1}}\n", True),
+        (JAZZY, False),
+        (JAZZY + "/controller_server: {ros__parameters: {progress_checker_plugin: a}}\n", False),
+        (JAZZY + HUMBLE.replace("Grid:", "planner_plugins: [Other], Grid:"), False),
+        (JAZZY + HUMBLE.replace("nav2_navfn_planner", "our_planner"), False),
+    ],
+)
+def test_a_monitor_is_not_taken_to_run_before_jazzy(signs, humble):
+    chain = with_shield(ParameterFile(PARAMETERS + signs))
+    if not humble:
+        assert (len(chain.changes), chain.by_hand, chain.notes) == (1, [], [])
+        return
+    assert (chain.changes, chain.cmd_vel_in, chain.cmd_vel_out) == ([], "cmd_vel_smoothed", "cmd_vel")
+    stock, own = chain.by_hand
+    assert "remove each remap" in stock
+    assert "cmd_vel_out to cmd_vel_shielded, and cmd_vel_in to smoothed" in own
+    assert "does not cap recovery" in chain.notes[0]
+
+
+def test_humbles_monitor_has_its_own_default_and_may_already_listen_to_the_shield():
+    text = HUMBLE + PARAMETERS
+    assert "cmd_vel_in to cmd_vel_raw" in with_shield(ParameterFile(text.replace("cmd_vel_in_topic", "a"))).by_hand[1]
+    chain = with_shield(ParameterFile(text.replace("topic: smoothed", "topic: cmd_vel_shielded")))
+    assert (chain.cmd_vel_in, chain.cmd_vel_out) == ("cmd_vel_smoothed", "cmd_vel_shielded")
+    assert "start it yourself" in chain.by_hand[0]
+
+
+def test_a_file_that_does_not_show_its_version_is_told_what_is_assumed():
+    assert "taken to run" in with_shield(ParameterFile(PARAMETERS)).notes[0]
+
+
+def test_absolute_topics_stay_in_their_robots_namespace():
+    chain = with_shield(ParameterFile(PARAMETERS.replace("topic: smoothed", "topic: /cart/cmd_vel_smoothed")))
+    assert chain.parameters.of("collision_monitor")["cmd_vel_in_topic"] == "/cart/cmd_vel_shielded"
+    for result in (chain, with_shield(chain.parameters)):
+        assert (result.cmd_vel_in, result.cmd_vel_out) == ("/cart/cmd_vel_smoothed", "/cart/cmd_vel_shielded")
+
+
+@pytest.mark.parametrize(
+    ("top", "deadband", "speeds", "warned"),
+    [
+        ("0.5, 0.0", "0.1, 0.0", [0.2, 0.35, 0.5], False),
+        ("0.5, 0.0", "0.251, 0.4", [0.26, 0.38, 0.5], False),
+        ("0.6, 0.8", "0.3, 0.4", [0.5, 0.75, 1.0], True),
+        ("0.25, 0.0", "0.24, 0.0", [0.24, 0.25], True),
+    ],
+)
+def test_the_slowest_speed_is_one_that_moves_the_base(top, deadband, speeds, warned):
+    found = facts("[1.5, 0.0, 2.0]", f"[{top}, 2.0]\n    deadband_velocity: [{deadband}, 0.1]")
+    assert (found.values["speeds"], bool(found.by_hand)) == (speeds, warned)
+
+
+def test_a_file_that_is_laid_over_another_gets_no_speeds_from_defaults():
+    found = Facts(ParameterFile("velocity_smoother: {ros__parameters: {odom_topic: /cart/odom}}"))
+    assert "speeds" not in found.values
+
+
+def with_sources(layer, localizer="amcl"):
+    costmap = f"local_costmap: {{ros__parameters: {{plugins: [a], a: {layer}, unused: {{observation_sources: b}}}}}}\n"
+    return facts("amcl:", f"{costmap}{localizer}:")
+
+
+def test_sources_that_the_observer_does_not_read_are_named():
+    assert with_sources("{observation_sources: f, f: {topic: front/scan}, spare: {topic: b}}").by_hand == []
+    assert with_sources("{observation_sources: r, r: {topic: /rear}, enabled: false}").by_hand == []
+    found = with_sources("{observation_sources: r c, r: {topic: /rear}, c: {topic: /cloud, data_type: PointCloud2}}")
+    assert "one laser, /front/scan, and not /rear, /cloud," in found.by_hand[0]
+
+
+def test_a_source_is_a_laser_unless_it_says_otherwise():
+    assert with_sources("{observation_sources: r, r: {topic: /rear}}", "other").values["scan"] == "/rear"
+    found = with_sources("{observation_sources: c, c: {topic: /cloud, data_type: PointCloud2}}", "other")
+    assert "scan" not in found.values
+    assert "No LaserScan is found among Nav2's sources, only /cloud" in found.by_hand[0]

@@ -4,7 +4,7 @@ YAML's own guesses misread everyday files: `1e-3` becomes a string, `no` a Boole
 the values are built here: its own loaders have no limit on size, and let a repeated key replace the first.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import yaml
@@ -18,14 +18,17 @@ MAX_VALUES = 1_000_000  # with aliases expanded
 MAX_DEPTH = 16
 _SPELLINGS = {".inf": "inf", "+.inf": "inf", "-.inf": "-inf", "": None, "~": None, "null": None}
 
+OnRepeat = Callable[[str, Any, Any], Any]  # takes the key, its earlier value and its later one
+
 
 def read_yaml(path: PathLike) -> dict[str, Any]:
     return parse_yaml(read_bytes(path, megabytes=MAX_MEGABYTES))
 
 
-def parse_yaml(content: bytes | str) -> dict[str, Any]:
+def parse_yaml(content: bytes | str, *, on_repeat: OnRepeat | None = None) -> dict[str, Any]:
+    """A repeated key is refused, unless `on_repeat` makes one value of its two."""
     try:
-        documents = _Builder(yaml.parse(content, Loader=yaml.CBaseLoader)).documents()
+        documents = _Builder(yaml.parse(content, Loader=yaml.CBaseLoader), on_repeat).documents()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
@@ -71,8 +74,9 @@ def _error(event: Any, problem: str) -> InputError:
 class _Builder:
     """Turns parser events into dicts, lists and strings, within the limits."""
 
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, events: Iterator[Any], on_repeat: OnRepeat | None) -> None:
         self.events = events
+        self.on_repeat = on_repeat
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.count = 0
 
@@ -121,12 +125,14 @@ class _Builder:
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise _error(event, "a key must be a plain name")
-            if plain(event.value) in seen:
+            if plain(event.value) in seen and not self.on_repeat:
                 raise _error(event, f"the key '{event.value}' is repeated")
             seen.add(plain(event.value))
             value = self.value(next(self.events), depth)
             if event.value == "<<" and isinstance(value, dict):
-                inherited = value
+                inherited = inherited | value
+            elif self.on_repeat and event.value in entries:
+                entries[event.value] = self.on_repeat(event.value, entries.pop(event.value), value)
             else:
                 entries[event.value] = value
         return inherited | entries

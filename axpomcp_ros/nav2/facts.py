@@ -5,17 +5,24 @@ import math
 from typing import Any
 
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.names import listing
 from axpomcp_ros.files.schema import validate
 from axpomcp_ros.files.yaml_file import parse_yaml
-from axpomcp_ros.nav2.parameter_file import ParameterFile, number
+from axpomcp_ros.nav2.nodes import CONTROLLER, COSTMAPS, MONITOR, SMOOTHER, sensors, sign_of_humble
+from axpomcp_ros.nav2.parameter_file import ParameterFile, flag, names, number
 from axpomcp_ros.nav2.robot_file import RobotFile
 
-SMOOTHER, CONTROLLER = "velocity_smoother", "controller_server"
-COSTMAPS = ("local_costmap", "global_costmap")
-# What each of Nav2's controllers calls its top speed.
-TOP_SPEEDS = ("vx_max", "max_vel_x", "max_speed_xy", "desired_linear_vel", "max_linear_vel", "v_linear_max")
+# What each of Nav2's controllers calls its top speed. Any other controller may use any of these names.
+TOP_SPEEDS = {
+    "MPPIController": ("vx_max",),
+    "DWBLocalPlanner": ("max_vel_x",),
+    "RegulatedPurePursuitController": ("desired_linear_vel", "max_linear_vel"),
+    "GracefulController": ("v_linear_max",),
+}
+SMOOTHER_TOP_SPEED = 0.5  # m/s, its default
 
 SLOWEST, SLOWEST_SHARE = 0.3, 0.4  # m/s, or this share of the top speed if that is less
+NEAR_TOP_SHARE = 0.8  # of the top speed: a slowest speed above this leaves no room for one between
 PROGRESS_MARGIN = 2  # times the least speed that Nav2's progress checker accepts
 TRUSTED_DECELERATION = 1.0  # m/s^2, of a base that nobody has measured
 REACTION_TIME = 0.2  # seconds
@@ -26,7 +33,7 @@ class Facts:
     """`values` has the keys of a robot file, and `sources` says for each where it came from."""
 
     def __init__(self, parameters: ParameterFile) -> None:
-        if not any(map(parameters.has, (CONTROLLER, SMOOTHER, "collision_monitor"))):
+        if not any(map(parameters.has, (CONTROLLER, SMOOTHER, MONITOR))):
             raise InputError(f"is not Nav2's parameter file: it has no {CONTROLLER} with ros__parameters")
         self._parameters = parameters
         self.values: dict[str, Any] = {}
@@ -36,32 +43,59 @@ class Facts:
         self._braking()
         self._size()
         self._names()
+        self._laser()
         self._stamped()
 
     def _found(self, key: str, value: Any, source: str) -> None:
         self.values[key], self.sources[key] = value, source
 
     def _speeds(self) -> None:
-        controller = self._parameters.of(CONTROLLER)
-        by_plugin: dict[str, float] = {}
-        for name, value in controller.items():
-            plugin, _, last = name.rpartition(".")
-            if last in TOP_SPEEDS and (speed := number(value)):
-                by_plugin[plugin] = max(by_plugin.get(plugin, 0), speed)
-        used = controller.get("controller_plugins") or list(by_plugin)
         limits = {f"{SMOOTHER}'s max_velocity": math.hypot(*self._planar("max_velocity"))}
-        if all(plugin in by_plugin for plugin in used):
-            limits["the controllers' limit"] = max((by_plugin[plugin] for plugin in used), default=0)
+        by_controller = [_top_speed(controller) for controller in self._controllers()]
+        if all(by_controller):
+            limits["the controllers' limit"] = max(by_controller)
+            # Not if no speed at all is stated: such a file is most likely laid over another.
+            if self._parameters.has(SMOOTHER) and "max_velocity" not in self._parameters.of(SMOOTHER):
+                limits[f"{SMOOTHER}'s default"] = SMOOTHER_TOP_SPEED
         known = {source: speed for source, speed in limits.items() if speed > 0}
         if not known:
             self.by_hand.append("No top speed is stated as a number. Put speeds in the robot file.")
             return
         source = min(known, key=known.__getitem__)
-        top = math.ceil(round(known[source] * 100, 6)) / 100
-        slowest = round(min(SLOWEST, SLOWEST_SHARE * top), 2)
-        speeds = sorted({max(slowest, 0.01), round((slowest + top) / 2, 2), top})
-        self._found("speeds", speeds, f"the fastest is {source}; the slowest must be safe beside a person")
-        self._check_progress(controller, slowest)
+        top, deadband = _rounded_up(known[source]), self._deadband()
+        if deadband >= top:
+            self.by_hand.append(
+                f"{SMOOTHER}'s deadband_velocity, {deadband:g} m/s, is not below the top speed, {top:g} m/s, so the "
+                "robot cannot go slower. Correct one of them, or put speeds in the robot file."
+            )
+            return
+        usual = max(round(min(SLOWEST, SLOWEST_SHARE * top), 2), 0.01)
+        slowest = max(usual, deadband)
+        near_top = slowest > NEAR_TOP_SHARE * top
+        speeds = sorted({slowest, top if near_top else round((slowest + top) / 2, 2), top})
+        least = f"is {SMOOTHER}'s deadband_velocity, and " if deadband > usual else ""
+        self._found("speeds", speeds, f"the fastest is {source}; the slowest {least}must be safe beside a person")
+        if deadband > usual and (near_top or deadband > SLOWEST):
+            self.by_hand.append(
+                f"Because of {SMOOTHER}'s deadband_velocity, the slowest speed is {slowest:g} of {top:g} m/s. Check "
+                "that this is safe beside a person, or lower both if the base can go slower."
+            )
+        self._check_progress(self._parameters.of(CONTROLLER), slowest)
+
+    def _controllers(self) -> list[dict[str, Any]]:
+        """The parameters of each controller in use. Behind a rotation shim, they are its primary controller's."""
+        server = self._parameters.of(CONTROLLER)
+        found = []
+        for plugin in names(server.get("controller_plugins")) or ["FollowPath"]:
+            own = _under(plugin, server)
+            primary = {"plugin": own["primary_controller"]} if "primary_controller" in own else {}
+            found.append(own | primary | _under("primary_controller", own))
+        return found
+
+    def _deadband(self) -> float:
+        """The least speed that the smoother lets through in every direction that the robot can take."""
+        x, y = self._planar("deadband_velocity")
+        return _rounded_up(math.hypot(x, y if self._planar("max_velocity")[1] else 0))
 
     def _check_progress(self, controller: dict[str, Any], slowest: float) -> None:
         for name, value in controller.items():
@@ -75,9 +109,12 @@ class Facts:
                     )
 
     def _braking(self) -> None:
-        asked = abs(self._planar("max_decel")[0])
+        asked, source = abs(self._planar("max_decel")[0]), f"{SMOOTHER}'s max_decel"
+        if not asked:
+            stated = [number(own.get(name)) for own in self._controllers() for name in ("decel_lim_x", "ax_min")]
+            asked, source = min((abs(limit) for limit in stated if limit), default=0), "the controllers' limit"
         if 0 < asked <= TRUSTED_DECELERATION:
-            self._found("deceleration", asked, f"{SMOOTHER}'s max_decel")
+            self._found("deceleration", asked, source)
         else:
             nav2 = f"Nav2 asks for up to {asked:g}, but " if asked else ""
             self._found("deceleration", TRUSTED_DECELERATION, f"assumed: {nav2}only you can measure the loaded base")
@@ -99,36 +136,65 @@ class Facts:
         self._found("body_radius", round(inner, 3), "returns inside the footprint are the robot")
 
     def _names(self) -> None:
-        lasers = [
-            (node, name.removesuffix(kind) + "topic")
-            for node, kind, wanted in [("collision_monitor", "type", "scan")]
-            + [(costmap, "data_type", "LaserScan") for costmap in COSTMAPS]
-            for name, value in self._parameters.of(node).items()
-            if name.endswith(f".{kind}") and value == wanted
-        ]
         places = {
             "map_frame": [("global_costmap", "global_frame"), ("bt_navigator", "global_frame")],
-            "base_frame": [("global_costmap", "robot_base_frame"), ("bt_navigator", "robot_base_frame")],
-            "scan": [("amcl", "scan_topic"), *lasers],
-            "map_topic": [("amcl", "map_topic"), ("map_server", "topic_name")],
+            "base_frame": [
+                ("global_costmap", "robot_base_frame"),
+                ("bt_navigator", "robot_base_frame"),
+                ("local_costmap", "robot_base_frame"),
+            ],
+            "map_topic": [
+                ("amcl", "map_topic"),
+                ("map_server", "topic_name"),
+                ("global_costmap", "static_layer.map_topic"),
+                ("global_costmap", "map_topic"),
+            ],
         }
         for key, candidates in places.items():
-            for node, name in candidates:
-                if (value := self._parameters.of(node).get(name)) is None:
-                    continue
-                if usable := topic(value):
-                    self._found(key, usable.lstrip("/") if key.endswith("frame") else usable, f"{node}'s {name}")
-                else:
-                    self.by_hand.append(f"{node}'s {name} is {value}, which is no plain name. Set {key} yourself.")
-                break
+            if stated := self._stated(candidates):
+                self._name(key, *stated[0])
+
+    def _stated(self, candidates: list[tuple[str, str]]) -> list[tuple[Any, str]]:
+        """The value and the place of each of these parameters that has a value."""
+        found = [(self._parameters.of(node).get(name), f"{node}'s {name}") for node, name in candidates]
+        return [(value, place) for value, place in found if value is not None]
+
+    def _name(self, key: str, value: Any, place: str) -> None:
+        usable, is_frame = topic(value), key.endswith("frame")
+        if usable and (usable == value or not is_frame):  # no namespace is put before a frame
+            self._found(key, usable.lstrip("/") if is_frame else usable, place)
+        else:
+            self.by_hand.append(f"{place} is {value}, which is no plain name. Set {key} yourself.")
+
+    def _laser(self) -> None:
+        read = list(sensors(self._parameters))
+        lasers = self._stated([("amcl", "scan_topic"), ("slam_toolbox", "scan_topic")])
+        lasers += [(sensor.topic, sensor.place) for sensor in read if sensor.is_laser]
+        used = lasers[0][0] if lasers else None
+        others = {_relative(sensor.topic): str(sensor.topic) for sensor in read}
+        if used is None:
+            only = f", only {listing(others.values())}" if others else ""
+            self.by_hand.append(
+                f"No LaserScan is found among Nav2's sources{only}. The observer needs one: set scan in the robot file"
+                + (", for instance to the output of pointcloud_to_laserscan." if others else ".")
+            )
+            return
+        self._name("scan", *lasers[0])
+        others.pop(_relative(used), None)
+        if others:
+            self.by_hand.append(
+                f"The observer reads one laser, {used}, and not {listing(others.values())}, which Nav2 reads. Check "
+                "that it sees all round the robot, or set scan in the robot file to one that does."
+            )
 
     def _stamped(self) -> None:
         key = "enable_stamped_cmd_vel"
-        stated = {node: self._parameters.of(node).get(key) for node in (SMOOTHER, "collision_monitor", CONTROLLER)}
-        words = {str(value).lower() for value in stated.values() if value is not None}
-        if words in ({"true"}, {"false"}):
-            self._found(key, words == {"true"}, "as Nav2 has it")
-        elif words:
+        stated = {flag(value) for value, _ in self._stated([(node, key) for node in (SMOOTHER, MONITOR, CONTROLLER)])}
+        if True in stated and sign_of_humble(self._parameters):
+            self.by_hand.append(f"{key} is true, but Humble and Iron ignore it. Set it in the robot file.")
+        elif stated in ({True}, {False}):
+            self._found(key, stated == {True}, "as Nav2 has it")
+        elif stated:
             self.by_hand.append(f"Nav2's nodes do not plainly agree on {key}. Set it in the robot file.")
         else:
             self.sources[key] = "not stated, so it follows the ROS distribution, as in Nav2"
@@ -140,6 +206,31 @@ def topic(value: Any) -> str | None:
         return validate(RobotFile, {"scan": str(value).removeprefix("<robot_namespace>/")}).scan
     except InputError:
         return None
+
+
+def _relative(value: Any) -> str:
+    """Files spell one topic both with and without a slash before it."""
+    return (topic(value) or str(value)).lstrip("/")
+
+
+def _under(group: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(f"{group}."): value for name, value in parameters.items() if name.startswith(f"{group}.")}
+
+
+def _top_speed(controller: dict[str, Any]) -> float:
+    """0 if it is not stated. A controller ignores the limits that another one has left in its section."""
+    kind = str(controller.get("plugin")).rpartition("::")[2]
+    own = TOP_SPEEDS.get(kind) or [name for some in TOP_SPEEDS.values() for name in some]
+    limits = {name: speed for name, value in controller.items() if (speed := number(value)) and speed > 0}
+    top = max(limits.get(name, 0) for name in own)
+    if "max_vel_x" in own and "max_speed_xy" in limits:
+        return min(math.hypot(top, limits.get("max_vel_y", 0)) or math.inf, limits["max_speed_xy"])
+    return top
+
+
+def _rounded_up(speed: float) -> float:
+    """To whole cm/s. An absurd speed must not overflow."""
+    return math.ceil(round(min(speed, 1e6) * 100, 6)) / 100
 
 
 def _radii(costmap: dict[str, Any]) -> tuple[float, float] | None:
