@@ -297,3 +297,9 @@ def test_a_source_is_a_laser_unless_it_says_otherwise():
     found = with_sources("{observation_sources: c, c: {topic: /cloud, data_type: PointCloud2}}", "other")
     assert "scan" not in found.values
     assert "No LaserScan is found among Nav2's sources, only /cloud" in found.by_hand[0]
+
+
+def test_speeds_can_be_added_to_a_robot_file_that_has_none(tmp_path, axpomcp):
+    (tmp_path / "nav2.yaml").write_text("controller_server: {ros__parameters: {odom_topic: odom}}")
+    axpomcp("nav2", "nav2.yaml", "-o", "out.yaml")
+    assert parse_yaml((tmp_path / "out_robot.yaml").read_text() + "speeds: [0.2]\n")["speeds"] == ["0.2"]

@@ -4,6 +4,7 @@ YAML's own guesses misread everyday files: `1e-3` becomes a string, `no` a Boole
 the values are built here: its own loaders have no limit on size, and let a repeated key replace the first.
 """
 
+import io
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -55,7 +56,9 @@ def write_yaml(path: PathLike, content: dict[str, Any], *, heading: str = "") ->
     if _count(content) > MAX_VALUES:
         raise InputError(too_large)
     text = "".join(f"# {line}\n" for line in heading.splitlines())
-    text += yaml.dump(content, None, yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=110)
+    node = yaml.SafeDumper(io.StringIO(), default_flow_style=None, sort_keys=False).represent_dict(content)
+    node.flow_style = False  # even if it holds only scalars, so that a line can be added
+    text += yaml.serialize(node, Dumper=yaml.CSafeDumper, width=110)
     if len(text.encode()) > MAX_MEGABYTES << 20:
         raise InputError(too_large)
     with replacing(path) as file:
