@@ -18,12 +18,19 @@ foreach(folder files models rules shield traces planning nav2 site perception dr
   install(DIRECTORY axpomcp_ros/${folder} DESTINATION ${package_dir} PATTERN __pycache__ EXCLUDE)
 endforeach()
 
+# The programs keep to the venv that is active now, so that a terminal which has only sourced the workspace will do.
+if(DEFINED ENV{VIRTUAL_ENV})
+  set(python "$ENV{VIRTUAL_ENV}/bin/python3")
+else()
+  set(python python3)
+endif()
+
 function(install_launcher name module destination)
   configure_file(resource/launcher.py.in launchers/${name} @ONLY)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/launchers/${name} DESTINATION ${destination})
 endfunction()
 
-foreach(node planner synthesis shield watchdog simulator observer markers doctor)
+foreach(node planner synthesis shield watchdog simulator observer markers doctor launch_facts)
   install_launcher(${node} nodes.${node} lib/${PROJECT_NAME})
 endforeach()
 install_launcher(axpomcp cli.app bin)

@@ -3,11 +3,7 @@
 It may be included beside Nav2's bringup. Of Nav2's arguments, it shares only namespace and use_sim_time.
 """
 
-from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.nav2.parameter_file import ParameterFile
-from axpomcp_ros.nav2.robot_file import SENSING, load_robot
-from axpomcp_ros.nodes.launching import config, describe, flag, node
-from axpomcp_ros.shield.timing import Limits
+from axpomcp_ros.nodes.launching import config, describe, facts, flag, node
 
 ARGUMENTS = {
     "model": (None, "The model file of a site or a route"),
@@ -32,9 +28,9 @@ ARGUMENTS = {
 
 
 def actions(launched):
-    refuse_parameters_that_would_be_lost(launched)
-    arguments = dict(launched)
-    for key, value in load_robot(launched["robot_file"]).model_dump(exclude_none=True).items():
+    nav2_file = "" if launched["params_file"] == launched["axpomcp_params_file"] else launched["params_file"]
+    arguments, robot = dict(launched), facts("robot", launched["robot_file"], nav2_file)
+    for key, value in robot["values"].items():
         if arguments.get(key, "") == "":
             arguments[key] = value
 
@@ -47,7 +43,7 @@ def actions(launched):
     chain = {name: arguments[name] for name in ("cmd_vel_in", "cmd_vel_out")}
     senses = {name: arguments[name] for name in ("scan", "pose", "plan", "cmd_vel_in")}
     senses |= {"map": arguments["map_topic"], "/tf": "tf", "/tf_static": "tf_static"}  # TF as in Nav2
-    observer = start("observer", ["model", "pose_source", *SENSING, clock, stamped], senses)
+    observer = start("observer", ["model", "pose_source", *robot["sensing"], clock, stamped], senses)
     return [
         *([observer] if flag(arguments, "observer") else []),
         start("markers", ["model", *frames]),
@@ -55,19 +51,6 @@ def actions(launched):
         start("watchdog", [clock, stamped], chain),
         start("shield", ["model", "rules", "robot_file", *switches, clock, stamped], chain),
     ]
-
-
-def refuse_parameters_that_would_be_lost(launched):
-    """params_file is Nav2's. Cautious settings for the shield must not be dropped without a word."""
-    path = launched["params_file"]
-    if not path or path == launched["axpomcp_params_file"]:
-        return
-    try:
-        parameters = ParameterFile.read(path)
-    except InputError:
-        return  # it is not ours to judge
-    if parameters.has("shield") or parameters.of("shield").keys() & Limits.model_fields.keys():
-        raise ValueError(f"params_file belongs to Nav2; pass {path} as axpomcp_params_file")
 
 
 def generate_launch_description():

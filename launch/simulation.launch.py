@@ -1,7 +1,7 @@
 """A simulated robot, the planner and the shield, confined to this machine."""
 
 from axpomcp_ros.nodes import LOOPBACK_ONLY
-from axpomcp_ros.nodes.launching import config, describe, flag, is_site, node
+from axpomcp_ros.nodes.launching import config, describe, facts, flag, node
 
 ARGUMENTS = {
     "model": ("velocity", "A bundled model's name, or a model file"),
@@ -22,8 +22,9 @@ ARGUMENTS = {
 
 def actions(arguments):
     world = ["model", "laser", "map", "stations", "people", "trips", "runs", "seed", "real_time_factor"]
-    observed = flag(arguments, "laser") or is_site(arguments["model"])
-    common = {"parameter_file": arguments["params_file"], "environment": LOOPBACK_ONLY}
+    observed = flag(arguments, "laser") or facts("model", arguments["model"])["is_site"]
+    own_clock = {"/clock": "clock"}  # so that it can run beside another simulator
+    common = {"parameter_file": arguments["params_file"], "environment": LOOPBACK_ONLY, "remappings": own_clock}
     return [
         node("planner", arguments, ["model", "trace"], **common),
         node("shield", arguments, ["model", "rules", "respawned"], **common),

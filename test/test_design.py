@@ -72,5 +72,16 @@ def test_the_shield_loads_neither_numba_nor_z3(with_ros):
     assert not loaded_by(code + "; import axpomcp_ros.nodes.shield" * with_ros) & {"numba", "z3", "scipy"}
 
 
+def test_launch_files_import_only_what_ros_brings():
+    """apt's `ros2` runs on the system's Python, which does not see a venv."""
+    ours = [SOURCE / "nodes" / "__init__.py", SOURCE / "nodes" / "launching.py"]
+    allowed = {"axpomcp_ros.nodes", "axpomcp_ros.nodes.launching"}
+    for path in [*ours, *(SOURCE.parent / "launch").glob("*.py")]:
+        for module in imports(path):
+            standard = module.split(".")[0] in sys.stdlib_module_names
+            assert standard or is_ros(module) or module.rpartition(".")[0] in allowed, f"{path.name}: {module}"
+            assert module.rpartition(".")[0] != "axpomcp_ros.nodes" or module.rpartition(".")[2].isupper()
+
+
 def test_help_loads_no_numerical_library():
     assert not loaded_by("import axpomcp_ros.cli.app") & {"numpy", "numba", "pydantic", "z3"}

@@ -1,16 +1,15 @@
-"""What the launch files share."""
+"""What the launch files share. It may import only what ROS brings: apt's `ros2` does not see a venv."""
 
+import json
 import os
+import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ament_index_python import get_package_share_directory
+from ament_index_python import get_package_prefix, get_package_share_directory
 from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.models import load_model
-from axpomcp_ros.models.site import Site
 from axpomcp_ros.nodes import BAD_INPUT, SHARED_PARAMETERS
 from launch import LaunchDescription
 
@@ -88,11 +87,13 @@ def _namespace(arguments: Arguments) -> str | None:
     return None if not own or pushed.endswith(f"/{own}") else arguments["namespace"]
 
 
-def is_site(model: str) -> bool:
-    try:
-        return isinstance(load_model(model), Site)
-    except InputError:
-        return False  # the nodes say what is wrong with it
+def facts(*words: str) -> dict[str, Any]:
+    """See `launch_facts`, which runs on the nodes' own Python."""
+    program = os.path.join(get_package_prefix("axpomcp_ros"), "lib", "axpomcp_ros", "launch_facts")
+    done = subprocess.run([program, *words], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise ValueError(done.stderr.strip())
+    return json.loads(done.stdout)
 
 
 def flag(arguments: Arguments, name: str) -> bool:

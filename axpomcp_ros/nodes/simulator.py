@@ -1,4 +1,4 @@
-"""The simulated robot: a path follower and a base, with the shield between them. It owns /clock."""
+"""The simulated robot: a path follower and a base, with the shield between them. It owns the clock."""
 
 import sys
 import time

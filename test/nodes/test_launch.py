@@ -10,9 +10,18 @@ import pytest
 from axpomcp_ros.msg import RunSummary, Verdict
 from axpomcp_ros.srv import LoadRules, SynthesizeRules
 from geometry_msgs.msg import Twist
+from rosgraph_msgs.msg import Clock
 from samples import known_floor, segments, write_variant
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ros2launch"), reason="launch_ros is not installed")
+
+# As apt's, it lacks what pip has put in a venv.
+ROS2 = """
+import sys
+sys.modules.update(dict.fromkeys(["pydantic", "scipy", "numba", "z3", "typer", "PIL"]))
+from ros2cli.cli import main
+sys.exit(main())
+"""
 
 
 @pytest.fixture
@@ -22,8 +31,7 @@ def launch(graph):
     def start(name, **arguments):
         words = [f"{key}:={value}" for key, value in ({"namespace": graph.namespace} | arguments).items()]
         file = ["axpomcp_ros", f"{name}.launch.py"] if isinstance(name, str) else [str(name)]
-        ros2 = [sys.executable, "-c", "import sys; from ros2cli.cli import main; sys.exit(main())"]
-        started.append(graph.spawn([*ros2, "launch", *file, *words]))
+        started.append(graph.spawn([sys.executable, "-c", ROS2, "launch", *file, *words]))
         return started[-1]
 
     yield start
@@ -35,11 +43,12 @@ def launch(graph):
 
 @pytest.mark.parametrize("laser", ["false", "true"])
 def test_simulation_drives_and_ends(graph, launch, laser):
-    summaries = graph.listen(RunSummary, "run_summary")
+    summaries, others = graph.listen(RunSummary, "run_summary"), graph.listen(Clock, "/clock")
     model = write_variant(graph.folder / "model.yaml", segments=segments(2))
     process = launch("simulation", model=model, rules="none", laser=laser, real_time_factor=50)
     graph.wait(lambda: summaries and process.poll() == 0, "the launch to end")
     assert summaries[0].late_steps == 0
+    assert not others
 
 
 def test_synthesis_writes_rules(graph, launch):
@@ -137,6 +146,12 @@ def test_the_shields_parameters_in_nav2s_argument_are_not_dropped_silently(graph
     process = launch("robot", model="velocity", rules="none", params_file=path)
     assert process.wait(60) == 1
     assert "as axpomcp_params_file" in graph.output(process)
+
+
+def test_a_bad_robot_file_ends_the_launch(graph, launch):
+    (facts := graph.folder / "facts.yaml").write_text("{decelaration: 0.25}")
+    process = launch("robot", model="velocity", rules="none", robot_file=facts)
+    assert (process.wait(60), "did you mean 'deceleration'" in graph.output(process)) == (1, True)
 
 
 def test_a_bad_rule_file_ends_the_launch(graph, launch):
