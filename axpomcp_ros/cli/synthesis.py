@@ -51,6 +51,7 @@ def synthesize(
     from axpomcp_ros.planning.planner import Planner
     from axpomcp_ros.planning.policy import LocalPolicy
     from axpomcp_ros.synthesis import strategies
+    from axpomcp_ros.synthesis.cost import sentence_of
     from axpomcp_ros.synthesis.fit import require_satisfiable
 
     with located(template):
@@ -68,7 +69,8 @@ def synthesize(
     learner.save(output)
     content, lines = _describe(learner.result)
     ending = f"Stopped: {learner.stopped_because}. Wrote {output}."
-    show(json, content | {"stopped_because": learner.stopped_because}, [*lines, ending])
+    content |= {"stopped_because": learner.stopped_because, "return_lost": learner.cost and learner.cost.lost}
+    show(json, content, [*lines, sentence_of(learner.cost), ending])
 
 
 def fit(

@@ -74,6 +74,9 @@ class Tabular(Model):
         self.transitions.sort_indices()
         self._forward = [matrix.T.tocsr() for matrix in matrices]
         self.endings = np.zeros(len(observations), bool)
+        # States that no action leaves or earns anything in, which is how a .pomdp file ends a run.
+        final = np.all([matrix.diagonal() == 1 for matrix in matrices], axis=0) & ~self.rewards.any(axis=0)
+        self._going_on = ~final if final.any() and not final.all() else None
         self.endings[[self.observation_index(ending) for ending in endings]] = True
 
     @cached_property
@@ -98,6 +101,7 @@ class Tabular(Model):
                 posterior = likelihood if likelihood.any() else weights
             weights = np.where(posterior > 0, np.maximum(posterior / posterior.sum(), FLOOR), 0.0)
         step = belief.step + 1
+        ended = ended or (self._going_on is not None and not weights[self._going_on].any())
         return Belief(step, weights, done=bool(ended) or step == self.horizon, surprised=surprised)
 
     def features(self, belief: Belief) -> np.ndarray:

@@ -109,6 +109,7 @@ class PlannerNode(Adapter):
         response.statuses.frombytes(answers.statuses.tobytes())
         response.actions.frombytes(answers.actions.tobytes())
         response.features.frombytes(answers.features.tobytes())
+        response.q.frombytes(answers.q.tobytes())
         response.success = True
         return response
 

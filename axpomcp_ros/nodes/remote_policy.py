@@ -49,4 +49,5 @@ class RemotePolicy:
         if not response.success:
             raise InputError(response.message)
         features = np.reshape(response.features, (len(histories), -1))
-        return [Answer(Status(s), a, f) for s, a, f in zip(response.statuses, response.actions, features, strict=True)]
+        q = np.reshape(response.q, (len(histories), -1)) if len(response.q) else [None] * len(histories)
+        return list(map(Answer, map(Status, response.statuses), response.actions, features, q))

@@ -98,6 +98,7 @@ class SynthesisNode(Adapter):
         response.values, response.loose = list(best.strict.values.values()), list(best.loose.values.values())
         response.decisions, response.violations = best.decisions, best.violations
         response.stopped_because = learner.stopped_because
+        response.return_lost = learner.cost.lost if learner.cost else math.nan
 
     def destination(self, output: str) -> Path:
         """Anyone on the network may call, so nothing is written outside the folder, or over another kind of file."""

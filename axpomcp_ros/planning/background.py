@@ -33,6 +33,7 @@ class Answers(NamedTuple):
     statuses: np.ndarray  # [history]
     actions: np.ndarray  # [history]
     features: np.ndarray  # [history, feature]
+    q: np.ndarray  # [history, action]
 
 
 class BackgroundPlanner:
@@ -72,20 +73,21 @@ def _serve(line: Connection, model: Model, settings: Settings) -> None:
     policy = LocalPolicy(Planner(model, settings))
     while True:
         try:
-            line.send(_answer(policy, line.recv()))
+            line.send(_answer(policy, line.recv(), len(model.actions)))
         except InputError as error:
             line.send(error)
         except (EOFError, OSError):
             return
 
 
-def _answer(policy: LocalPolicy, questions: Questions) -> Answers:
+def _answer(policy: LocalPolicy, questions: Questions, actions: int) -> Answers:
     steps = zip(questions.actions, questions.observations, strict=True)
     answers = policy.query([list(itertools.islice(steps, length)) for length in questions.lengths], questions.seeds)
     return Answers(
         np.array([answer.status for answer in answers], np.uint8),
         np.array([answer.action for answer in answers], np.int16),
         np.array([answer.features for answer in answers], float),
+        np.array([np.full(actions, np.nan) if answer.q is None else answer.q for answer in answers], float),
     )
 
 

@@ -29,6 +29,7 @@ class Answer(NamedTuple):
     status: Status
     action: int  # -1 if there is no answer
     features: np.ndarray
+    q: np.ndarray | None = None  # [action], if the policy is a planner
 
 
 class Policy(Protocol):
@@ -40,10 +41,10 @@ AnyPolicy = Policy | Callable[..., Any]
 
 
 class _Replaying:
-    """Works out the belief after each history, and has `choose` decide. An answer depends on history and seed alone."""
+    """Works out the belief after each history, and asks `decide`. An answer depends on history and seed alone."""
 
-    def __init__(self, model: Model, choose: Choose) -> None:
-        self._model, self._choose = model, choose
+    def __init__(self, model: Model, decide: Callable[[Belief, History, int], tuple[int, np.ndarray | None]]) -> None:
+        self._model, self._decide = model, decide
         self._recent: dict[History, Belief] = {}  # runs are asked about one step at a time
 
     def query(self, histories: Sequence[History], seeds: Sequence[int]) -> list[Answer]:
@@ -62,15 +63,15 @@ class _Replaying:
             self._recent[history] = belief
             if len(self._recent) > 32:
                 del self._recent[next(iter(self._recent))]
-        action = self._choose(belief, history, int(seed))
-        return Answer(Status.SURPRISED if belief.surprised else Status.OK, action, model.features(belief))
+        action, q = self._decide(belief, history, int(seed))
+        return Answer(Status.SURPRISED if belief.surprised else Status.OK, action, model.features(belief), q)
 
 
 class LocalPolicy(_Replaying):
     """A `planner` in this process, as the policy that `synthesize` asks."""
 
     def __init__(self, planner: "Planner") -> None:
-        super().__init__(planner.model, lambda belief, _, seed: planner.decide(belief, seed=seed).action)
+        super().__init__(planner.model, lambda belief, _, seed: planner.decide(belief, seed=seed)[:2])
 
 
 class Oracle:
@@ -78,7 +79,8 @@ class Oracle:
 
     def __init__(self, policy: AnyPolicy, model: Model) -> None:
         self._model = model
-        self._policy = policy if hasattr(policy, "query") else _Replaying(model, chooser(policy, model))
+        choose = chooser(policy, model)
+        self._policy = policy if hasattr(policy, "query") else _Replaying(model, lambda *asked: (choose(*asked), None))
 
     def ask(self, histories: Sequence[History], seeds: Sequence[int]) -> list[Answer]:
         model, answers = self._model, list(self._policy.query(histories, seeds))

@@ -29,16 +29,27 @@ class Option(NamedTuple):
 
 
 def find_rules(
-    auto: Auto, decisions: Decisions, weights: np.ndarray | None = None, *, time_limit: float = math.inf
+    auto: Auto,
+    decisions: Decisions,
+    weights: np.ndarray | None = None,
+    as_good: np.ndarray | None = None,
+    *,
+    time_limit: float = math.inf,
 ) -> tuple[Rules, dict[int, list[Option]]]:
     """The rules, and each action's options. `weights` say how often each decision comes up.
 
+    `as_good` is [decision, action]: the one chosen, and those that tie with it. A tie is no evidence between them.
     The slowest speed has no rule; nor has, of other actions, the most common, which is the fallback.
     """
     model, deadline = auto.model, time.monotonic() + time_limit
     weights = np.ones(len(decisions)) if weights is None else weights
     features, rows = distinct(decisions.features)
-    commonest = int(np.bincount(decisions.actions, weights, len(model.actions)).argmax())
+    actions = np.arange(len(model.actions))
+    if as_good is None or model.safe_action is not None:
+        as_good = decisions.actions[:, None] == actions
+    weights = weights * ~as_good.all(axis=1)
+    counts = (weights @ as_good).round(9)
+    commonest = min(actions.tolist(), key=lambda action: (-counts[action], model.actions[action]))
     free, fallback = (commonest, model.actions[commonest]) if model.safe_action is None else (model.safe_action, None)
     ruled = [action for action in range(len(model.actions)) if action != free]
     if not ruled:
@@ -46,7 +57,7 @@ def find_rules(
     most = min(auto.comparisons or MOST, MAX_COMPARISONS // len(ruled))
     texts, never, options = {}, [], {}
     for done, action in enumerate(ruled):
-        labels = model.labels(action, decisions.actions)
+        labels = (model.labels(action, decisions.actions) | as_good[:, action]) & (weights > 0)
         wanted, unwanted = (np.bincount(rows, weights * each, len(features)) for each in (labels, ~labels))
         tried = measures(model, features, action)
         if not labels.any():

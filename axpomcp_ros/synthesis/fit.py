@@ -96,10 +96,18 @@ def fit(template: Template | Auto, decisions: Decisions, *, time_limit: float = 
     )
 
 
-def fit_auto(auto: Auto, decisions: Decisions, weights: np.ndarray | None = None, *, time_limit: float) -> Fit:
+def fit_auto(
+    auto: Auto,
+    decisions: Decisions,
+    weights: np.ndarray | None = None,
+    as_good: np.ndarray | None = None,
+    *,
+    time_limit: float,
+) -> Fit:
     """Its search is local, so its rules are optimal only if nothing violates them."""
-    rules, options = find_rules(auto, decisions, weights, time_limit=time_limit)
-    violations = sum(problem.violations({}) for problem in problems(rules.template, decisions))
+    rules, options = find_rules(auto, decisions, weights, as_good, time_limit=time_limit)
+    untied = decisions if as_good is None else decisions[as_good.sum(axis=1) == 1]
+    violations = sum(problem.violations({}) for problem in problems(rules.template, untied))
     return Fit(rules, rules, {}, len(decisions), violations, not violations, options)
 
 

@@ -1,5 +1,6 @@
 """The questions put to a planner so far, within a budget, and the rules that fit its answers."""
 
+import dataclasses
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from axpomcp_ros.models import History
 from axpomcp_ros.planning.policy import AnyPolicy, Oracle
 from axpomcp_ros.rules import Auto, Template
 from axpomcp_ros.rules.rule_file import Query, Round
+from axpomcp_ros.synthesis.cost import Cost
 from axpomcp_ros.synthesis.fit import Fit, fit, fit_auto
 from axpomcp_ros.synthesis.problem import distinct
 from axpomcp_ros.traces import Decisions
@@ -19,10 +21,15 @@ from axpomcp_ros.traces import Decisions
 MAX_BUDGET = 100_000
 STORED_NUMBERS = 20_000  # of queried beliefs in a rule file, for the report
 STORED_ROUNDS = 100
+TIE = 1e-9  # of the largest Q-value
+
+
+def _as_good(action: int, q: np.ndarray) -> np.ndarray:
+    return (np.arange(len(q)) == action) | (np.abs(q - q[action]) <= TIE * np.abs(np.nan_to_num(q)).max())
 
 
 class Learner:
-    """What `synthesize` gives: the `result`, the `decisions` that it asked for, and `stopped_because`."""
+    """What `synthesize` gives: the `result`, the `decisions` that it asked for, `stopped_because` and the `cost`."""
 
     def __init__(
         self,
@@ -42,7 +49,9 @@ class Learner:
         self.time_limit, self.deadline = time_limit, time.monotonic() + time_limit
         self.fits: list[Fit] = []
         self.source = self.stopped_because = ""
+        self.cost: Cost | None = None
         self._rows: list[tuple[np.ndarray, int, int]] = []
+        self._q: list[np.ndarray] = []
 
     @property
     def left(self) -> int:
@@ -55,28 +64,46 @@ class Learner:
         return Decisions(features, actions, np.zeros_like(steps), steps)
 
     @property
+    def q(self) -> np.ndarray:
+        """[decision, action]; NaN where the policy has none."""
+        return np.array(self._q)
+
+    @property
+    def as_good(self) -> np.ndarray:
+        """[decision, action]: the one that was chosen, and those that tie with it."""
+        return np.array([_as_good(row[1], q) for row, q in zip(self._rows, self._q, strict=True)])
+
+    @property
     def result(self) -> Fit:
         """The newest fit."""
         return self.fits[-1]
 
     def ask(self, histories: Sequence[History]) -> list[int]:
-        """The planner's action after each history, as far as the budget goes. Each one costs a decision."""
+        """The planner's action after each history, as far as the budget goes. Each one costs a decision.
+
+        Of actions that tie, it is the first by name, so that their order in the model changes nothing.
+        """
         histories = histories[: self.left]
         answers = self._oracle.ask(histories, self.rng.integers(2**63, size=len(histories)).tolist())
         for history, answer in zip(histories, answers, strict=True):
             if answer.action < 0:
                 raise InputError(f"the planner calls a reachable history {answer.status.name.lower()}")
-            self._rows.append((answer.features, answer.action, len(history)))
+            q = np.full(len(self.model.actions), np.nan) if answer.q is None else answer.q
+            tied = np.flatnonzero(_as_good(answer.action, q)).tolist()
+            action = min(tied, key=self.model.actions.__getitem__) if self.model.safe_action is None else answer.action
+            self._rows.append((answer.features, action, len(history)))
+            self._q.append(q)
         self._check_time()
-        return [answer.action for answer in answers]
+        return [row[1] for row in self._rows[len(self._rows) - len(answers) :]]
 
     def refit(self, weights: np.ndarray | None = None) -> Fit:
         """`auto` can weigh each decision by how often it comes up."""
         template, left = self.template, self.deadline - time.monotonic()
         if isinstance(template, Auto):
-            best = fit_auto(template, self.decisions, weights, time_limit=left)
+            best = fit_auto(template, self.decisions, weights, self.as_good, time_limit=left)
         else:
-            best = fit(template, self.decisions, time_limit=left)
+            best = fit(template, self.decisions[np.flatnonzero(~self.as_good.all(axis=1))], time_limit=left)
+            best = dataclasses.replace(best, decisions=len(self._rows))
         self._check_time()
         self.fits.append(best)
         self.on_fit(best)

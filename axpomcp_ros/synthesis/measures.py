@@ -54,4 +54,4 @@ def measures(model: Model, features: np.ndarray, action: int) -> list[Measure]:
                 Measure(" + ".join(each.text for each in group), np.sum([each.values for each in group], axis=0))
                 for group in groups
             ]
-    return [measure for measure in found if np.ptp(measure.values) > 1e-9]
+    return [measure for measure in found if np.ptp(measure.values) > 1e-9 * np.abs(measure.values).max()]

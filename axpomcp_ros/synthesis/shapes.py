@@ -15,7 +15,7 @@ import numpy as np
 from axpomcp_ros.synthesis.measures import Measure
 
 LONGEST_CLAUSE = 4  # comparisons in a clause that is added at once
-SAME = 1e-7  # values that are closer than this cannot be parted
+SAME = 1e-7  # of a measure's largest value; closer ones cannot be parted
 PATIENCE = 4  # sizes in a row that gain too little, after which the search ends
 ROUNDING = 1e-9  # a gain in F1 that is none
 WIDER_GAP = 1e-7  # of two comparisons that do as well, the one with more room around it wins by this
@@ -61,7 +61,7 @@ class Search:
         gaps = np.diff(self._sorted, axis=1)
         lateness = np.arange(len(measures))[:, None] / len(measures)
         room = WIDER_GAP * gaps / np.ptp(values, axis=1)[:, None] - TIED * lateness
-        self._bonus = np.where(gaps > SAME, room, -np.inf)
+        self._bonus = np.where(gaps > SAME * np.abs(values).max(axis=1)[:, None], room, -np.inf)
 
     def path(self, most: int, least_gain: float, deadline: float = math.inf) -> list[Candidate]:
         """Formulas of rising size and F1, of up to `most` comparisons, while each more adds about `least_gain`."""
@@ -200,7 +200,7 @@ def _roundest(low: float, high: float, at_least: bool) -> str:
     """The number with the fewest digits between two values. It keeps to the half that is nearer to what is accepted."""
     middle, safe = (low + high) / 2, (high - low) / 1000
     first, last = (middle, high - safe) if at_least else (low + safe, middle)
-    for digits in range(-15, 18):
+    for digits in range(-15, 300):
         number = round((first + last) / 2, digits)
         if first <= number <= last:
             return f"{number + 0.0:.15g}"

@@ -15,6 +15,7 @@ from axpomcp_ros.rules import Auto, Rules, Template
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.synthesis.auto import find_rules
 from axpomcp_ros.synthesis.committee import doubt
+from axpomcp_ros.synthesis.cost import cost_of
 from axpomcp_ros.synthesis.fit import Fit
 from axpomcp_ros.synthesis.learner import Learner
 from axpomcp_ros.synthesis.pruning import pruned
@@ -22,6 +23,7 @@ from axpomcp_ros.synthesis.reachable import Reachable, explore, systematic
 from axpomcp_ros.synthesis.walker import REPEATS, Guess, Walker
 
 CONVERGED, EXHAUSTED, OUT_OF_BUDGET = "converged", "nothing reachable left to ask", "out of budget"
+COSTLY = "the rules fit no better, but lose much of the return"
 DEFAULT_BUDGET = 1000
 NARROW = 0.02  # the paper's width of a converged interval
 RUNS = 5  # between fits, as in the paper
@@ -61,6 +63,9 @@ def synthesize(
         raise InputError("steered needs a template with variables; with auto, use active or passive")
     learner.stopped_because = STRATEGIES[learner.source](learner)
     learner.fits[-1] = dataclasses.replace(learner.result, strict=pruned(learner.result.strict, learner.decisions))
+    learner.cost = cost_of(learner.result.strict, learner.decisions, learner.q, learner.rng)
+    if learner.cost and learner.cost.is_much and learner.stopped_because != OUT_OF_BUDGET:
+        learner.stopped_because = COSTLY
     return learner
 
 
@@ -143,8 +148,9 @@ STRATEGIES = {"active": active, "steered": steered, "passive": passive}
 def _unanimous(learner: Learner, weights: np.ndarray) -> Guess:
     rng, decisions, committee = learner.rng, learner.decisions, [learner.result.strict, learner.result.loose]
     if isinstance(learner.template, Auto):
+        as_good = learner.as_good
         for drawn in rng.integers(len(decisions), size=(RIVALS, len(decisions))):
-            committee.append(find_rules(learner.template, decisions[drawn], weights[drawn])[0])
+            committee.append(find_rules(learner.template, decisions[drawn], weights[drawn], as_good[drawn])[0])
 
     def guess(features: np.ndarray) -> int | None:
         actions = {_foretold(rules, features) for rules in committee}
