@@ -208,3 +208,11 @@ def test_what_is_no_bag_is_named(tmp_path):
     for path, words in [("", "one by one: monday"), ("notes.txt", "is not a bag"), ("tuesday", "no such file")]:
         with pytest.raises(InputError, match=words):
             read(tmp_path / path)
+
+
+@pytest.mark.parametrize(("missing", "message"), [("/scan", "no LaserScan"), ("/tf", "no poses")])
+def test_a_bag_with_no_laser_or_no_poses_says_what_it_does_have(tmp_path, missing, message):
+    write_bag(tmp_path / "bag", [(topic, each) for topic, each in drive() if topic != missing])
+    other = r"/tf \(TFMessage\)" if missing == "/scan" else r"/scan \(LaserScan\)"
+    with pytest.raises(InputError, match=rf"{message}.* It has {other}, /tf_static"):
+        read(tmp_path / "bag")

@@ -32,7 +32,9 @@ class Topics:
         self.moving = [topic for topic in transforms if topic not in self.static]
 
     def scan(self) -> str:
-        return _choose("scan", self._choices.scan, self._own(self._bag.named("LaserScan"), self._choices.scan))
+        if not (lasers := self._bag.named("LaserScan")):
+            raise InputError(f"has no LaserScan messages. {self._contents()}")
+        return _choose("scan", self._choices.scan, self._own(lasers, self._choices.scan))
 
     def collision(self) -> str | None:
         """One that stayed silent counts too."""
@@ -62,9 +64,16 @@ class Topics:
             raise InputError(
                 f"has no poses of '{settings.base_frame}' in the frame '{settings.map_frame}', as "
                 f"{'TF' if wants_tf else 'a topic or as TF'}.{frames} Name others with --set map_frame=NAME or "
-                "--set base_frame=NAME"
+                f"--set base_frame=NAME. {self._contents()}"
             )
         return _choose("pose", given, names)
+
+    def _contents(self) -> str:
+        bag = self._bag
+        topics = [
+            f"{topic} ({kind}{'' if bag.counts[topic] else ', empty'})" for topic, kind in sorted(bag.kinds.items())
+        ]
+        return f"It has {listing(topics) or 'no topics'}"
 
     def _tf_has_robot(self, transforms: Transforms) -> bool:
         for message in self._bag.messages([*self.static, *self.moving], once=self.static):

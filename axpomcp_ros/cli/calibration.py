@@ -43,6 +43,8 @@ def calibrate(
     from axpomcp_ros.models.loading import load_speed_model
     from axpomcp_ros.models.site import Site
     from axpomcp_ros.models.velocity import Velocity
+    from axpomcp_ros.nav2.disagreements import disagreements
+    from axpomcp_ros.nav2.robot_file import load_robot
     from axpomcp_ros.perception.courses import course_of
     from axpomcp_ros.site.map_file import load_map
 
@@ -58,7 +60,7 @@ def calibrate(
     drives, choices = recordings(bags), Choices(pose_topic, scan_topic, collision_topic, namespace, scan_offset)
     require_writable(output, inputs=(*bags, *maps, *(part for drive in drives for part in drive.parts)))
 
-    notes: list[str] = []
+    notes = disagreements(load_robot(robot), world)
 
     def read(tally: Any) -> None:
         for drive in drives:

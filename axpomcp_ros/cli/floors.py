@@ -37,7 +37,9 @@ def site(
     """Make a model file for a whole floor. Until it is calibrated, it permits only the slowest speed."""
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models.braking import Braking
+    from axpomcp_ros.models.site import Site
     from axpomcp_ros.models.site_file import DEFAULT_MAX_RISK, SEGMENT
+    from axpomcp_ros.nav2.disagreements import disagreements
     from axpomcp_ros.nav2.robot_file import load_robot
     from axpomcp_ros.site import floor
     from axpomcp_ros.site.map_file import load_map
@@ -57,13 +59,15 @@ def site(
     file = floor.new_site(static, floor.path_from(output, map_), levels, braking, clearance, max_risk)
     save_preview(static, segments, preview)
     file.save(output, heading="Not calibrated: record a slow drive, and run `axpomcp calibrate` next.")
-    stopping = braking.distance(levels[-1])
+    stopping, notes = braking.distance(levels[-1]), disagreements(known, Site(file, output.stem, output.parent))
     lines = [
         f"{len(segments):,} segments of {SEGMENT:g} by {SEGMENT:g} m, not calibrated.",
         f"At top speed the robot needs {stopping:.2f} m to stop.",
+        *notes,
         f"Wrote {output} and {preview}.",
     ]
-    show(json, {"segments": len(segments), "stopping_distance": stopping, "preview": str(preview)}, lines)
+    content = {"segments": len(segments), "stopping_distance": stopping, "preview": str(preview), "notes": notes}
+    show(json, content, lines)
 
 
 def _first(*values: float | None) -> float:
@@ -105,6 +109,8 @@ def route(
     from axpomcp_ros.models import load_model
     from axpomcp_ros.models.velocity import Velocity
     from axpomcp_ros.models.velocity_file import VelocityFile
+    from axpomcp_ros.nav2.disagreements import disagreements
+    from axpomcp_ros.nav2.robot_file import load_robot
     from axpomcp_ros.site import cutting
     from axpomcp_ros.site.map_file import load_map
     from axpomcp_ros.site.route import Route
@@ -153,6 +159,6 @@ def route(
     content = {"segments": len(segments), "subsegments": model.steps, "metres": metres, "nodes": passed}
     lines = [f"Through nodes {', '.join(passed)}.{advice}"] if passed else []
     lines += [f"{metres:g} m in {len(segments)} segments and {model.steps} subsegments, not calibrated."]
-    notes = [unused] if unused else []
+    notes = ([unused] if unused else []) + disagreements(load_robot(robot), model)
     wrote = f"Wrote {output}{f' and {preview}' if preview else ''}."
     show(json, content | {"preview": preview and str(preview), "notes": notes}, [*lines, *notes, wrote])

@@ -43,6 +43,7 @@ def replay(
     from axpomcp_ros.driving.driver import Driver
     from axpomcp_ros.files.text import replacing, require_writable
     from axpomcp_ros.models.loading import load_speed_model
+    from axpomcp_ros.nav2.disagreements import disagreements
     from axpomcp_ros.nav2.robot_file import load_robot
     from axpomcp_ros.site.map_file import load_map
     from axpomcp_ros.studies import replay as study
@@ -86,6 +87,7 @@ def replay(
     if report:
         write_report(report, driver.gate.permits.shield, replay=result, static=load_map(map_) if map_ else None)
 
+    notes = [*disagreements(known, world), *wording.notes(result, world)]
     content = {
         "metres": result.metres,
         **_figures(result.constant[-1]),
@@ -97,14 +99,14 @@ def replay(
         "causes": result.causes,
         "drift": result.drift
         and dataclasses.asdict(result.drift) | {"places": [place._asdict() for place in result.drift.places]},
-        "notes": wording.notes(result, world),
+        "notes": notes,
     }
     lines = [wording.headline(result), *table(wording.outcome_rows(result, world))]
     if result.trade_off:
         lines += ["With max_risk alone. To pick one, put it in the model's file and make the rules again:"]
         lines += table(wording.trade_off_rows(result))
     wrote = [f"Wrote {', '.join(map(str, outputs))}."] if outputs else []
-    show(json, content, [*lines, *wording.notes(result, world), *wrote])
+    show(json, content, [*lines, *notes, *wrote])
 
 
 def _figures(outcome: "Outcome", suffix: str = "") -> dict[str, Any]:
