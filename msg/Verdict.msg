@@ -3,6 +3,8 @@ int16 NO_REQUEST=-1
 
 # Everyday driving.
 string CAUSE_PERMITTED="permitted"
+string CAUSE_PLANNER="planner"
+string CAUSE_SPEEDING_UP="speeding_up"
 string CAUSE_RULE="rule"
 string CAUSE_MAX_RISK="max_risk"
 string CAUSE_SEGMENT_END="segment_end"
@@ -30,6 +32,7 @@ string CAUSE_INVALID_ACTION="invalid_action"
 string CAUSE_UNSEEN="unseen"
 string CAUSE_LASER_BLIND="laser_blind"
 string CAUSE_LASER_FROZEN="laser_frozen"
+string CAUSE_LASER_TILTED="laser_tilted"
 string CAUSE_POSE_FROZEN="pose_frozen"
 string CAUSE_POSE_UNCERTAIN="pose_uncertain"
 string CAUSE_WRONG_MAP="wrong_map"
@@ -40,7 +43,10 @@ string CAUSE_INVALID_PLAN="invalid_plan"
 string CAUSE_BASE_TOO_FAST="base_too_fast"
 string CAUSE_WEAK_BRAKES="weak_brakes"
 
-# The robot is stopped.
+# The shield has sent a stop, and the robot goes on.
+string CAUSE_NOT_STOPPED="not_stopped"
+
+# The shield sends a stop.
 string CAUSE_STALE_COMMAND="stale_command"
 string CAUSE_INVALID_COMMAND="invalid_command"
 string CAUSE_TIME_JUMP="time_jump"
@@ -54,6 +60,8 @@ int16 driven            # the level of the command that left the shield last
 int16[] ahead           # the highest level that the rules permit in each step from the robot on
 float64 cap             # m/s; it differs from the permitted level's speed while it ramps up or down
 float64 sent            # m/s of the command that left the shield last
+bool stopping           # whether that command was all zeros
+bool commanded          # whether commands are coming to the shield
 string cause            # for programs: one of the CAUSE constants, or the cause in a Progress from a sensor of your own
 string reason           # a sentence for people
 bool shadow             # true: the cap is reported but NOT applied

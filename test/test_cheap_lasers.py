@@ -52,7 +52,7 @@ def test_a_beam_count_that_varies_changes_nothing(tmp_path):
     for _ in range(25):
         scene.beams = scene.rng.integers(440, 460)
         scene.tick(OPEN)
-    assert (scene.driver.people, scene.cause) == (pytest.approx(scene.people, abs=0.2), "permitted")
+    assert (scene.driver.people, scene.driver.progress.fault) == (pytest.approx(scene.people, abs=0.2), None)
 
 
 def circling(time, forward, turn):

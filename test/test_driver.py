@@ -208,7 +208,7 @@ def test_a_crowd_is_not_taken_for_a_wrong_map(tmp_path):
     ring = [(3 + 1.5 * math.cos(angle), 5.5 + 1.5 * math.sin(angle), 0, 0) for angle in np.arange(0, 6.2, 0.25)]
     scene = Scene(tmp_path, people=ring)
     scene.stay(2)
-    assert scene.cause == "permitted"
+    assert scene.driver.progress.fault is None
 
 
 @pytest.mark.parametrize("point", [(80, 5), (math.nan, 5)])

@@ -43,13 +43,13 @@ class Robot:
             if planner:
                 self.gate.on_action(1, self.step, self.model.fingerprint, 2, self.time, self.now)
                 self.gate.on_belief(1, self.step, self.model.fingerprint, self.belief, self.time, self.now)
-            self.sent = self.gate.limit(command, self.now)
+            self.sent = self.gate.limit(command, self.now) if command else self.gate.tick(self.now) or ZERO
             speeds.append(round(math.hypot(*self.sent[:2]), 6))
         return speeds
 
     @property
     def cause(self):
-        return None if self.gate.verdict.cause == "permitted" else self.gate.verdict.cause
+        return None if self.gate.verdict.cause in ("permitted", "speeding_up") else self.gate.verdict.cause
 
 
 @pytest.fixture
@@ -242,6 +242,61 @@ def test_the_cap_is_planar_and_keeps_the_path(robot):
     for gentle in [(0, 0, 0, 0, 0, 3.0), (0.05, 0, 0, 0, 0, 0)]:
         robot.drive(0.05, command=gentle)
         assert robot.sent == gentle
+
+
+def ramp_down(robot, speeds, stamp):
+    sent = []
+    for speed in speeds:
+        robot.drive(0.05, command=None)
+        sent.append(robot.gate.limit((speed, 0, 0, 0, 0, speed), robot.now, stamp)[0])
+    return sent
+
+
+def test_a_ramp_down_that_repeats_its_stamp_is_not_cut(robot):
+    speeds = np.linspace(0.25, 0, 40).tolist()
+    assert ramp_down(robot, speeds, robot.time) == speeds
+
+
+@pytest.mark.parametrize("speeds", [[0.2] * 14, np.linspace(0.1, 0.25, 14)], ids=["steady", "rising"])
+def test_any_other_command_that_repeats_its_stamp_goes_stale(robot, speeds):
+    assert (ramp_down(robot, speeds, robot.time)[-3:], robot.cause) == ([0] * 3, "stale_command")
+
+
+@pytest.mark.parametrize("pause", [0, 0.1, 3])
+@pytest.mark.parametrize("stop", ["stale", "invalid", "refused", "watchdog"])
+def test_after_any_stop_of_ours_speed_comes_back_only_by_the_ramp(robot, stop, pause):
+    {
+        "stale": lambda: robot.gate.limit((1, 0, 0, 0, 0, 0), robot.now, robot.time - 1),
+        "invalid": lambda: robot.gate.limit((math.nan, 0, 0, 0, 0, 0), robot.now),
+        "refused": lambda: robot.gate.refuse(robot.now),
+        "watchdog": robot.gate.on_cut,
+    }[stop]()
+    robot.drive(pause, command=None)
+    assert robot.drive(0.6) == pytest.approx(np.minimum(0.025 * np.arange(12), FAST))
+
+
+def test_a_robot_that_stopped_by_itself_sets_off_with_no_ramp(robot):
+    robot.drive(0.1, command=ZERO)
+    robot.drive(3, command=None)
+    assert (robot.gate.commanded, robot.drive(0.05), robot.gate.commanded) == (False, [FAST], True)
+
+
+def test_while_the_robot_runs_on_the_verdict_says_so_and_zeros_keep_going_out(robot):
+    robot.drive(2, command=None)
+    assert robot.gate.tick(robot.now) is None
+    for _ in range(10):
+        robot.time += 0.05
+        robot.gate.on_progress(Progress(robot.time, 1, -1, 0, fault=("not_stopped", "it moves")), robot.now)
+        assert (robot.gate.tick(robot.now), robot.cause) == (ZERO, "not_stopped")
+
+
+def test_whenever_the_robot_is_held_back_the_cause_says_why():
+    robot, causes = Robot(), []
+    for _ in range(12):
+        causes.append((robot.drive(0.05)[0] < FAST, robot.gate.verdict.cause))
+    assert set(causes) == {(True, "speeding_up"), (False, "permitted")}
+    robot.gate.on_action(1, 0, robot.model.fingerprint, 1, robot.time + 0.01, robot.now)
+    assert (robot.gate.tick(robot.now)[0], robot.cause) == (pytest.approx(MEDIUM), "planner")
 
 
 def test_a_stale_command_stops_the_robot_and_then_the_gate_goes_quiet(robot):

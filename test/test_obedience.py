@@ -31,11 +31,41 @@ def test_a_base_that_is_about_as_stated_is_no_fault_although_its_pose_jumps(tmp_
     assert scene.drive(START, 10.5, **base)[-1, 1] == pytest.approx(base.get("gain", 1) * FAST)
 
 
-def test_a_robot_that_is_pushed_or_steered_by_hand_is_no_fault(tmp_path):
+def after_a_zero(scene, speed, deceleration, turn=0.0):
+    """The cause in each tick, for a base that slows down so."""
+    scene.drive(START, 3, gain=speed / FAST)
+    pose, causes = scene.pose, []
+    for tick in range(30):
+        now = max(speed - deceleration * max(0.1 * tick - 0.2, 0), 0)
+        pose = Pose(pose.x + 0.1 * now, pose.y, pose.yaw + 0.1 * turn)
+        scene.tick(pose, (0, 0))
+        causes.append(scene.cause)
+    return causes
+
+
+@pytest.mark.parametrize(("speed", "turn"), [(FAST, 0), (SLOW, 0), (0.15, 0), (0.1, 1.0)])
+def test_a_robot_that_moves_against_a_zero_is_named_within_a_second_and_until_it_stops(tmp_path, speed, turn):
     scene = Scene(tmp_path)
-    for x in np.arange(1, 7, 0.2):
-        scene.tick(START._replace(x=x), (0, 0))
-    assert scene.permitted(START._replace(x=7)) == FAST
+    assert set(after_a_zero(scene, speed, 0, turn)[9:]) == {"not_stopped"}
+    assert scene.permitted(scene.pose, (0, 0)) == FAST
+
+
+@pytest.mark.parametrize("deceleration", [1, 5])
+@pytest.mark.parametrize("speed", [FAST, SLOW])
+def test_a_robot_that_brakes_as_stated_has_stopped_whatever_its_pose_does(tmp_path, speed, deceleration):
+    scene = Scene(tmp_path)
+    scene.localiser = lambda pose: pose + scene.rng.normal(0, (0.02, 0.02, 0.01)) + (0.2 * int(scene.time % 2), 0, 0)
+    assert "not_stopped" not in after_a_zero(scene, speed, deceleration)
+
+
+@pytest.mark.parametrize(("insisting", "fault"), [(True, True), (False, False)])
+def test_once_it_has_rested_and_the_zeros_have_ended_a_joystick_may_drive_it(tmp_path, insisting, fault):
+    scene = Scene(tmp_path)
+    observer, scene.driver.limit = scene.driver.observer, lambda *_: (0, 0)
+    observer.on_stop(stopping=True, insisting=insisting)
+    for x in [1] * 10 + [*np.arange(1, 3, 0.1)]:
+        scene.tick(START._replace(x=x))
+    assert bool(observer.report().fault) == fault
 
 
 def test_a_recording_need_not_keep_to_the_cap(tmp_path):

@@ -1,24 +1,28 @@
 """Wrong evidence gives the slowest speed within 1.5 s and names itself; healthy evidence never does."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from recordings import carmen_messages, write_bag
 from samples import known_floor, site, write_map
 from scene import FAST, SLOW, Scene
+from scipy.spatial.transform import Rotation
 
 from axpomcp_ros.api import Driver
+from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.simulation.drives import capped
 from axpomcp_ros.simulation.hall import hall
 from axpomcp_ros.simulation.laser import Scan, cast
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
+from axpomcp_ros.site.geometry import flattened, matrix
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
 
 LEFT = np.arange(360) > 180
 SPEEDS = [{"name": str(mps), "mps": mps, "reward_per_metre": mps, "collision": [0, 0, 0]} for mps in (SLOW, 0.7, FAST)]
-ROUTINE = ("permitted", "rule", "max_risk")
+ROUTINE = ("permitted", "planner", "speeding_up", "rule", "max_risk")
 
 
 def scene_of(kind, folder, **options):
@@ -203,3 +207,17 @@ def test_calibration_refuses_a_faulty_laser(axpomcp, tmp_path, name, message):
     scans = [scene.laser(cast(pose, scene.map, np.zeros((0, 3)), rng, 360, 8.0)) for pose in poses]
     write_bag(tmp_path / "bag", carmen_messages(zip(100 + np.arange(len(poses)) / 10, poses, scans, strict=True)))
     assert message in axpomcp("calibrate", "route.yaml", "bag", "--map", "map.yaml", "-o", "out.yaml", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("roll", "pitch", "cause"), [(0, 3, None), (180, -3, None), (0, 8, "laser_tilted"), (170, 0, "laser_tilted")]
+)
+def test_a_tilted_laser_is_refused(tmp_path, roll, pitch, cause):
+    x, y, z, w = Rotation.from_euler("xy", [roll, pitch], degrees=True).as_quat()
+    mount = flattened(matrix(SimpleNamespace(x=0, y=0, z=0.2), SimpleNamespace(x=x, y=y, z=z, w=w)))
+    scene = Scene(tmp_path)
+    observer = scene.driver.observer
+    scene.driver.on_scan = lambda scan, stamp: observer.on_scan(
+        read_beams(scan), stamp, mount._replace(upside_down=False)
+    )
+    assert (scene.permitted(), scene.cause) == (SLOW, cause) if cause else scene.permitted() == FAST

@@ -118,6 +118,7 @@ class Driver:
         verdict = self.gate.verdict
         self.observer.on_speed(verdict.driven, verdict.permitted)
         self.observer.on_cap(self.gate.cap if forward and not self.recorded else None)
+        self.observer.on_stop(stopping=self.gate.stopping and not self.recorded, insisting=True)
         return forward, turn
 
     @property

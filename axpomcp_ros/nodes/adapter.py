@@ -6,10 +6,11 @@ import os
 import re
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import rclpy
 from rcl_interfaces.msg import SetParametersResult
@@ -23,6 +24,7 @@ from rclpy.task import Future
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import S, validate
 from axpomcp_ros.nodes import BAD_INPUT, SHARED_PARAMETERS
+from axpomcp_ros.nodes.messages import DISCOVERY
 
 TICK = 0.05  # seconds
 IDLE_TICK = 0.5  # for a node that has no use for one; each costs CPU
@@ -83,6 +85,15 @@ class Adapter(Node):
             self.spinner.spin_once(timeout_sec=left if left < TICK else None)
         return done()
 
+    def ask(self, kind: Any, service: str, **fields: Any) -> Any:
+        """None with no answer. The first one is lost if the server has not yet discovered who asks."""
+        client = self.create_client(kind, service)
+        for _ in range(4 if self.spin_until(client.service_is_ready, DISCOVERY) else 0):
+            answer = client.call_async(kind.Request(**fields))
+            if self.spin_until(answer.done, 1.0):
+                return answer.result()
+        return None
+
     async def in_background(self, job: Callable[[], T]) -> T:
         """Runs `job` in a thread, so that the node's other callbacks go on."""
         done, outcome = Future(executor=self.spinner), concurrent.futures.Future[T]()
@@ -123,6 +134,19 @@ def avoid_shared_memory() -> None:
     os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
 
 
+def _without_a_log_file(name: str) -> list[str]:
+    """ROS arguments for that, if its folder cannot be written. rclpy would not start with one."""
+    home = os.environ.get("ROS_HOME") or "~/.ros"
+    folder = os.path.expanduser(os.environ.get("ROS_LOG_DIR") or os.path.join(home, "log"))
+    try:
+        os.makedirs(folder, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        print(f"{name}: keeps no log file, since {folder} cannot be written: {error.strerror}", file=sys.stderr)
+        return ["--ros-args", "--disable-external-lib-logs"]
+    return []
+
+
 def run(name: str, make: Callable[[], Adapter]) -> None:
     """rclpy's own signal handlers would end the context before a node could send its last message."""
     nodes: list[Adapter] = []
@@ -136,7 +160,7 @@ def run(name: str, make: Callable[[], Adapter]) -> None:
         signal.signal(number, on_signal)
     try:
         try:
-            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            rclpy.init(args=[*sys.argv, *_without_a_log_file(name)], signal_handler_options=SignalHandlerOptions.NO)
         except (RuntimeError, ValueError) as error:
             raise InputError(f"its ROS arguments cannot be used: {str(error).split(', at ')[0]}") from None
         nodes.append(make())

@@ -18,6 +18,7 @@ from axpomcp_ros.nav2.robot_file import SENSING
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.diagnostics import ROUTINE, SHADOW
 from axpomcp_ros.nodes.messages import LATCHED, POSES, RECENT
+from axpomcp_ros.nodes.root_causes import ClockCheck
 from axpomcp_ros.nodes.topic_checks import FAULT, NOTE, OK, Finding, TopicCheck, clock_fault
 from axpomcp_ros.nodes.wiring import COMMANDS, Wiring, short
 from axpomcp_ros.perception.beams import read_beams
@@ -63,6 +64,7 @@ class Checkup:
             cli_args=["--ros-args", *(word for remap in remaps for word in ("-r", remap))],
             parameter_overrides=[Parameter("use_sim_time", value=parameters["shield"].get("use_sim_time", False))],
         )
+        self.clocks = [ClockCheck(node, topic) for topic in inputs.get("Clock", [])]
         self.verdicts: list[Verdict] = []
         self.reports: list[Progress] = []
         node.create_subscription(Verdict, "verdict", lambda message: self.verdicts.append(message), RECENT)
@@ -104,8 +106,11 @@ class Checkup:
             listen("pose", POSES[pose_source], frame=frame)
 
     def findings(self) -> list[Finding]:
+        pace = [finding for clock in self.clocks for finding in clock.findings()]
+        if any(finding.level == FAULT for finding in pace):
+            return pace
         arrivals = [finding for topic_check in self.topic_checks.values() for finding in topic_check.findings()]
-        found = [*self._clocks(), *arrivals, *self._transforms(), *self._laser()]
+        found = [*self._clocks(), *pace, *arrivals, *self._transforms(), *self._laser()]
         found += [*self._motors(), *self._evidence(), *self._verdict()]
         return list({finding.text: finding for finding in reversed(found)}.values())[::-1]
 
@@ -168,6 +173,7 @@ class Checkup:
             return [Finding(FAULT, "shield", "it sends no verdict")]
         if self.verdicts[-1].shadow:
             return [Finding(FAULT, "shield", SHADOW)]
-        cause = Counter(verdict.cause for verdict in self.verdicts).most_common(1)[0][0]
+        counts = Counter(verdict.cause for verdict in self.verdicts)
+        cause = causes.NOT_STOPPED if counts[causes.NOT_STOPPED] else counts.most_common(1)[0][0]
         reason = next(verdict.reason for verdict in reversed(self.verdicts) if verdict.cause == cause)
         return [Finding(OK if cause in ROUTINE else NOTE if cause in HARMLESS else FAULT, "shield", reason)]

@@ -14,6 +14,8 @@ TOPIC = "/diagnostics"  # where the aggregator reads, whatever the namespace
 PERIOD = 1.0  # seconds
 ROUTINE = (
     causes.PERMITTED,
+    causes.PLANNER,
+    causes.SPEEDING_UP,
     causes.RULE,
     causes.MAX_RISK,
     causes.SEGMENT_END,
@@ -53,6 +55,8 @@ class Diagnostics:
             self.check_wiring()
         elif cause == self.cause:
             return
+        if cause == causes.NOT_STOPPED:
+            self.node.get_logger().error(f"THE ROBOT HAS NOT STOPPED: {reason}.", throttle_duration_sec=PERIOD)
         self.cause, faults = cause, self.faults
         healthy = cause in ROUTINE
         values: dict[str, Any] = {
@@ -62,7 +66,8 @@ class Diagnostics:
             "cap": cap,
         }
         values |= {"not capped": "; ".join(self.notes)} if self.notes else {}
-        level = DiagnosticStatus.ERROR if faults else DiagnosticStatus.OK if healthy else DiagnosticStatus.WARN
+        level = DiagnosticStatus.OK if healthy else DiagnosticStatus.WARN
+        level = DiagnosticStatus.ERROR if faults or cause == causes.NOT_STOPPED else level
         message = "; ".join([*faults, f"{cause}: {reason}"])
         self.publisher.publish(status(self.node, "speed shield", level, message, values))
 

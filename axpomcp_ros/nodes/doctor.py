@@ -13,6 +13,7 @@ from axpomcp_ros.nav2.robot_file import SENSING
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.checkup import Checkup
 from axpomcp_ros.nodes.messages import DISCOVERY
+from axpomcp_ros.nodes.root_causes import doubled_nodes, inactive_nav2
 from axpomcp_ros.nodes.topic_checks import FAULT, OK, Finding
 
 # What is lost while a node is not running. The observer may be one of the user's own.
@@ -53,6 +54,8 @@ class DoctorNode(Adapter):
         if self.get_namespace() not in robots and (len(robots) > 1 or self.get_namespace() != "/"):
             return [Finding(FAULT, "nodes", f"choose one of {', '.join(robots)} with --ros-args -r __ns:=NAME")]
         namespace = self.get_namespace() if self.get_namespace() in robots else robots[0]
+        if root_causes := doubled_nodes(self, namespace) or inactive_nav2(self, namespace):
+            return root_causes
         running = sorted(self.running(namespace))
         parameters = {name: self.parameters_of(name, namespace) for name in running}
         faults = [f"{name} is not running, so {loss}" for name, loss in NEEDED.items() if name not in running]
@@ -68,15 +71,10 @@ class DoctorNode(Adapter):
         return names & {*NEEDED, "observer"}
 
     def parameters_of(self, name: str, namespace: str) -> dict[str, Any]:
-        """Empty if it does not answer. The first answer is lost if it has not yet discovered who asks."""
-        client = self.create_client(GetParameters, f"{namespace.rstrip('/')}/{name}/get_parameters")
+        """Empty if it does not answer."""
         keys = ASKED.get(name, ["use_sim_time"])
-        self.spin_until(client.service_is_ready, DISCOVERY)
-        for _ in range(4):
-            answer = client.call_async(GetParameters.Request(names=keys))
-            if self.spin_until(answer.done, 1.0):
-                return dict(zip(keys, map(parameter_value_to_python, answer.result().values), strict=False))
-        return {}
+        answer = self.ask(GetParameters, f"{namespace.rstrip('/')}/{name}/get_parameters", names=keys)
+        return dict(zip(keys, map(parameter_value_to_python, answer.values), strict=False)) if answer else {}
 
 
 def main() -> None:

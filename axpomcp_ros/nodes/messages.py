@@ -10,7 +10,7 @@ from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.duration import Duration
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 
 from axpomcp_ros.models import trip
 from axpomcp_ros.msg import Observation, Progress
@@ -23,6 +23,7 @@ STREAM = QoSProfile(depth=64)  # loses nothing at 1 kHz when the process is held
 RECENT = QoSProfile(depth=10)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 DISCOVERY = 4.0  # seconds; Fast DDS announces a process again after 3
+SILENCE = 0.35  # seconds with no verdict, after which the watchdog stops the robot
 MAX_TEXT = 4096  # characters of a name or a path in a request
 LAST_WORD = Duration(seconds=0.5)  # that a stopping node waits for its last message to arrive
 
@@ -37,6 +38,12 @@ def with_sending_time(callback: Callable[[Any, float], None]) -> Callable[..., N
     if os.environ.get("ROS_DISTRO") == "humble":
         return lambda message: callback(message, math.nan)
     return lambda message, info: callback(message, info["source_timestamp"] * 1e-9)
+
+
+def follow_amcl(node: Any, callback: Callable[[Any], None]) -> None:
+    """AMCL sends nothing while the robot stands, so its latched pose counts. Other localisers may not latch theirs."""
+    for qos in (LATCHED, qos_profile_sensor_data):
+        node.create_subscription(PoseWithCovarianceStamped, "amcl_pose", callback, qos)
 
 
 def to_stamp(time: float) -> Time:

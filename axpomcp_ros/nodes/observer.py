@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
@@ -68,10 +67,7 @@ class ObserverNode(Adapter):
             except ModuleNotFoundError as error:
                 raise InputError(f"pose_source is tf, but {error.name} is missing; install it or use a topic") from None
             self.frames = Frames(self, settings, self.on_transform)
-            # TF has no covariance.
-            self.create_subscription(
-                PoseWithCovarianceStamped, "amcl_pose", self.on_covariance, qos_profile_sensor_data
-            )
+            messages.follow_amcl(self, self.on_covariance)  # TF has no covariance
         else:
             self.create_subscription(POSES[settings.pose_source], "pose", self.on_pose, qos_profile_sensor_data)
         self.maps = self.create_subscription(OccupancyGrid, "map", self.on_map, LATCHED)
@@ -101,6 +97,7 @@ class ObserverNode(Adapter):
         self.max_risk = verdict.max_risk
         self.observer.on_speed(verdict.driven, verdict.permitted)
         self.observer.on_cap(verdict.cap if verdict.sent and not verdict.shadow else None)
+        self.observer.on_stop(stopping=verdict.stopping, insisting=verdict.commanded)
         self.observer.on_braking(Braking(verdict.deceleration, verdict.reaction_time))
 
     def on_command(self, message: Any) -> None:

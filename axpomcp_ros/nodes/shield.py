@@ -12,6 +12,7 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import Probability
 from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.msg import Action, Belief, Observation, Progress, Verdict
+from axpomcp_ros.nav2.disagreements import disagreements
 from axpomcp_ros.nav2.robot_file import load_robot
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, avoid_shared_memory, run
@@ -56,8 +57,12 @@ class ShieldNode(Adapter):
         shield = load_shield(self.kept.source, self.model, max_risk=settings.max_risk)
         if self.kept.source != settings.rules:
             self.get_logger().warning(f"Restarted with what load_rules last put in force, not with {settings.rules}.")
-        limits = settings.held_to(**load_robot(settings.robot_file).braking)
-        if self.get_parameter("use_sim_time").value and "clock_skew" not in settings.model_fields_set:
+        robot = load_robot(settings.robot_file)
+        for sentence in disagreements(robot, self.model):
+            self.get_logger().warning(sentence)
+        limits = settings.held_to(**robot.braking)
+        self.simulated = self.get_parameter("use_sim_time").value
+        if self.simulated and "clock_skew" not in settings.model_fields_set:
             limits = limits.model_copy(update={"clock_skew": SIMULATED_SKEW})
         self.gate = Gate(shield, limits, shadow=settings.shadow, accept_uncalibrated=settings.accept_uncalibrated)
         self.stamped = settings.enable_stamped_cmd_vel
@@ -90,15 +95,20 @@ class ShieldNode(Adapter):
         self.get_logger().info(" ".join(shield.sentences()) or "No rules, and max_risk is 1: nothing is overridden.")
 
     def now(self) -> Now:
+        """A simulated robot moves only as its clock does, so there nothing else ages the evidence."""
         before, self.awake_at = self.awake_at, time.monotonic()
-        if before is not None and self.awake_at - before > self.settings.command_timeout:
+        asleep = self.awake_at - (before or self.awake_at)
+        if asleep > messages.SILENCE:
+            self.gate.on_cut()  # by the watchdog
+        if asleep > self.settings.command_timeout:
             self.thawed_at = self.awake_at
-        return Now(self.ros_clock.now().nanoseconds * 1e-9, self.awake_at)
+        ros = self.ros_clock.now().nanoseconds * 1e-9
+        return Now(ros, ros if self.simulated else self.awake_at)
 
-    def is_from_before_the_thaw(self, sent: float, now: Now) -> bool:
+    def is_from_before_the_thaw(self, sent: float) -> bool:
         """A Twist has no stamp, so this goes by when DDS says that it was sent. On Humble that is NaN."""
         transit = time.time() - sent
-        if self.thawed_at is not None and (since_thaw := now.steady - self.thawed_at) <= BACKLOG:
+        if self.thawed_at is not None and (since_thaw := time.monotonic() - self.thawed_at) <= BACKLOG:
             return math.isnan(transit) or math.isnan(self.transit) or transit - self.transit > since_thaw
         self.transit = transit
         return False
@@ -106,7 +116,7 @@ class ShieldNode(Adapter):
     def on_command(self, message: Any, sent: float) -> None:
         now, command = self.now(), from_twist(message)
         stamp = seconds(message.header.stamp) if self.stamped else 0  # teleoperation often leaves it at 0
-        if self.is_from_before_the_thaw(sent, now):
+        if self.is_from_before_the_thaw(sent):
             limited = self.gate.refuse(now)
         else:
             limited = self.gate.limit(command, now, stamp or None)
@@ -180,10 +190,10 @@ class ShieldNode(Adapter):
     def report(self, now: Now) -> None:
         if self.commanded:
             self.ticker.reset()  # the timeouts have just been checked, and every tick costs CPU
-        verdict = self.gate.verdict
-        if verdict == self.reported and now.steady - self.reported_at < REPEAT:
+        verdict, steady = self.gate.verdict, time.monotonic()
+        if verdict == self.reported and steady - self.reported_at < REPEAT:
             return
-        self.reported, self.reported_at = verdict, now.steady
+        self.reported, self.reported_at = verdict, steady
         self.verdicts.publish(
             Verdict(
                 stamp=messages.to_stamp(now.ros),
@@ -195,6 +205,8 @@ class ShieldNode(Adapter):
                 ahead=self.gate.ahead,
                 cap=self.gate.cap,
                 sent=self.gate.sent,
+                stopping=self.gate.stopping,
+                commanded=self.gate.commanded,
                 cause=verdict.cause,
                 reason=f"SHADOW MODE, NOT PROTECTING: {verdict.reason}" if self.gate.shadow else verdict.reason,
                 shadow=self.gate.shadow,
@@ -202,7 +214,7 @@ class ShieldNode(Adapter):
                 **self.gate.braking._asdict(),
             )
         )
-        self.diagnostics.update(verdict, self.gate.cap, now.steady)
+        self.diagnostics.update(verdict, self.gate.cap, steady)
 
     def work(self) -> None:
         super().work()

@@ -8,7 +8,7 @@ from axpomcp_ros.nodes.messages import LATEST, RECENT
 
 
 class Parameters(Schema):
-    timeout: Positive = 0.35  # seconds with no verdict
+    timeout: Positive = messages.SILENCE  # seconds with no verdict
     enable_stamped_cmd_vel: bool = messages.STAMPED_BY_DEFAULT
 
 
@@ -31,7 +31,7 @@ class WatchdogNode(Adapter):
     def tick(self) -> None:
         self.stop_robot()
         if not self.stopping_robot:
-            self.get_logger().error("The shield has fallen silent, so the robot is stopped until it is back.")
+            self.get_logger().error("The shield has fallen silent, so zeros are sent until it is back.")
             self.stopping_robot = True
             self.tick_every(TICK)
 

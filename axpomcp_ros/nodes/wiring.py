@@ -92,7 +92,8 @@ class Wiring:
     def _check_topic(self, topic: str, rightful: set[Name]) -> None:
         self.faults += mismatches(self.node, topic)
         senders = [name_of(each) for each in self.node.get_publishers_info_by_topic(topic)]
-        twice = {name for name in senders if senders.count(name) > 1 and topic == self.sink}
+        # A killed watchdog stays in the graph for a while beside its successor, and two would send only the same zeros.
+        twice = {name for name in senders if senders.count(name) > 1 and topic == self.sink and name[0] != "watchdog"}
         for name, _ in sorted(set(senders) - rightful | twice & rightful):
             if name in OUTSIDE_THE_CHAIN:
                 self.notes.append(f"Nav2's {name} publishes on {topic}, so its {OUTSIDE_THE_CHAIN[name]} is not capped")

@@ -20,6 +20,17 @@ HOLD = 10.0  # seconds for which the fault lasts; four times longer whenever it 
 FORGIVEN = 10  # times that long with no fault, after which the count begins again
 
 
+def moved(begun: View, view: View, rim: float = 0.0) -> float:
+    """Metres; or those of a point that is `rim` from the centre, by turning alone, if that is more.
+
+    The walls take a jump out of the localiser's pose, but may put in one of their own.
+    """
+    return min(
+        max(math.dist(one[:2], other[:2]), rim * abs(math.remainder(one.yaw - other.yaw, math.tau)))
+        for one, other in [(begun.robot, view.robot), (begun.reported, view.reported)]
+    )
+
+
 class Obedience:
     """A bad base keeps to the slowest speed much as a good one does, so only time can end the fault."""
 
@@ -53,8 +64,7 @@ class Obedience:
             self._end_spell(self._begun, view)
 
     def _end_spell(self, begun: View, view: View) -> None:
-        # The walls take a jump out of the localiser's pose, but may put in one of their own.
-        metres = min(math.dist(begun.robot[:2], view.robot[:2]), math.dist(begun.reported[:2], view.reported[:2]))
+        metres = moved(begun, view)
         speed = metres / (view.stamp - begun.stamp)
         self._too_fast = self._too_fast + 1 if metres > self._allowed else 0
         self._begun, self._allowed = view, 0.0

@@ -18,6 +18,7 @@ from axpomcp_ros.perception.paths import AT_REST, Motion
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.perception.sights import Sights
+from axpomcp_ros.perception.standstill import Standstill
 from axpomcp_ros.perception.steps import steps_ahead
 from axpomcp_ros.perception.trust import Fault, Trust
 from axpomcp_ros.perception.warming import warm_up
@@ -49,6 +50,7 @@ class Observer:
             self.lookout.use_map(self.course.map)
         self.view: View | None = None  # the newest
         self.motion, self._trust, self._obedience = AT_REST, Trust(), Obedience(model.mps[-1])
+        self._standstill = Standstill()
         self._cut_steps(model.braking or Braking())
         self._level, self._fast_at = 0, -math.inf  # and the last scan at which it was above the slowest
         self._settling = 0
@@ -105,11 +107,11 @@ class Observer:
         if self.view and not (self._sights and self._sights.view is self.view):
             self._survey(self.view, max(now, self.newest_stamp) - self.view.taken)
             new_view = True
-        fault = self._map_fault or self._trust.fault or self._obedience.fault
+        fault = self._standstill.fault or self._map_fault or self._trust.fault or self._obedience.fault
         if not (new_view or fault or self.course.follows_poses):
             return None
         progress = self.course.progress(*self._poses[-1], self.view, self._trip, self._end_points)
-        if fault and not (progress and progress.fault):
+        if fault and (self._standstill.fault or not (progress and progress.fault)):
             progress = Progress(self._poses[-1][0], self.run.id if self.run else 0, OFF_ROUTE, 0.0, fault=fault)
         own, sent = self._reported
         if progress is None or (progress.stamp == own and not new_view):
@@ -157,6 +159,10 @@ class Observer:
     def on_cap(self, cap: float | None) -> None:
         """In m/s; or None while the robot is not driven through the shield."""
         self._obedience.cap = cap
+
+    def on_stop(self, *, stopping: bool, insisting: bool) -> None:
+        """Whether the shield's last command was zero, and whether such commands keep coming."""
+        self._standstill.on_command(stopping=stopping, insisting=insisting)
 
     def on_braking(self, braking: Braking) -> None:
         """As the shield reckons with it. What no robot could have is ignored."""
@@ -217,8 +223,9 @@ class Observer:
         velocity = self._velocity(ended, abs(beams.duration)) if beams.duration else AT_REST
         elapsed = min(abs(stamp - self.view.stamp), POSE_GAP) if self.view else 0.0
         self.view = view = self.lookout.see(beams, pose, mount, stamp, velocity)
-        self._trust.check(view, driven=self._level > 0, direction=self.motion.direction)
+        self._trust.check(view, mount, driven=self._level > 0, direction=self.motion.direction)
         self._obedience.check(view, self.braking)
+        self._standstill.check(view, self.braking)
         if self._trust.fault:
             self.course.on_fault()
         else:

@@ -7,12 +7,17 @@ import numpy as np
 from axpomcp_ros.perception.lookout import View
 from axpomcp_ros.perception.sources import Fan
 from axpomcp_ros.shield import causes
+from axpomcp_ros.site.geometry import Mount
 from axpomcp_ros.site.line import Pose
 
 Fault = tuple[str, str]  # one word for programs, and a sentence for people
 
 LASER_BLIND = causes.LASER_BLIND, "the laser gives no returns where there must be some, or hardly a valid beam"
 LASER_FROZEN = causes.LASER_FROZEN, "the laser repeats one scan while the robot moves"
+LASER_TILTED = (
+    causes.LASER_TILTED,
+    "the laser is tilted by over 5 degrees, so it looks at the floor or over people's legs; level it, or mend its TF",
+)
 POSE_FROZEN = causes.POSE_FROZEN, "the pose does not change although the robot is being driven"
 POSE_UNCERTAIN = causes.POSE_UNCERTAIN, "the localiser declares that it is too unsure of the pose"
 MAP_DISAGREES = (
@@ -20,6 +25,7 @@ MAP_DISAGREES = (
     "the laser sees through the map's walls: the map, the pose or the laser's mount is wrong",
 )
 
+MOST_TILT = math.radians(5)  # which changes a range by 0.4%, and the height at 3 m by a quarter of a metre
 REPEATING = 0.5  # seconds; some drivers send each scan twice
 BEND = 0.001  # metres
 MOVED, TURNED = 0.15, 0.1  # metres and radians that no scan of a real place stays the same through
@@ -44,11 +50,12 @@ class Trust:
     def fault(self) -> Fault | None:
         return POSE_UNCERTAIN if self.pose_is_uncertain else self._scan_fault
 
-    def check(self, view: View, *, driven: bool, direction: float) -> None:
+    def check(self, view: View, mount: Mount, *, driven: bool, direction: float) -> None:
         """`driven` says whether the robot is being sent above its slowest speed, in `direction` of its own frame."""
         elapsed = abs(view.stamp - self._newest.stamp) if self._newest else math.inf
         self._newest = view
         faults = [
+            LASER_TILTED if mount.tilt > MOST_TILT else None,
             None if view.usable else LASER_BLIND,
             self._repeats(view),
             self._stuck(view, min(elapsed, LONGEST_GAP) if driven else 0, direction),

@@ -2,6 +2,8 @@
 
 # Everyday driving.
 PERMITTED = "permitted"
+PLANNER = "planner"
+SPEEDING_UP = "speeding_up"
 RULE = "rule"
 MAX_RISK = "max_risk"
 SEGMENT_END = "segment_end"
@@ -29,6 +31,7 @@ INVALID_ACTION = "invalid_action"
 UNSEEN = "unseen"
 LASER_BLIND = "laser_blind"
 LASER_FROZEN = "laser_frozen"
+LASER_TILTED = "laser_tilted"
 POSE_FROZEN = "pose_frozen"
 POSE_UNCERTAIN = "pose_uncertain"
 WRONG_MAP = "wrong_map"
@@ -39,7 +42,10 @@ INVALID_PLAN = "invalid_plan"
 BASE_TOO_FAST = "base_too_fast"
 WEAK_BRAKES = "weak_brakes"
 
-# The robot is stopped.
+# The shield has sent a stop, and the robot goes on.
+NOT_STOPPED = "not_stopped"
+
+# The shield sends a stop.
 STALE_COMMAND = "stale_command"
 INVALID_COMMAND = "invalid_command"
 TIME_JUMP = "time_jump"

@@ -21,16 +21,16 @@ Command = tuple[float, float, float, float, float, float]  # linear x, y, z, the
 ZERO: Command = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 STOPS = 3  # zeros sent before going quiet, in case one is lost
 
-# With this cause, the shield overrides nothing.
+# With this cause, the shield holds nothing back.
 AT_TOP_SPEED = Objection(causes.PERMITTED, "top speed is permitted")
-SPEEDING_UP = Objection(causes.PERMITTED, "top speed is permitted, and the cap is rising to it")
 ASKED_FOR_LESS = Objection(causes.PERMITTED, "top speed is permitted, but the velocity command asks for less")
+SPEEDING_UP = Objection(causes.SPEEDING_UP, "top speed is permitted, and the cap is rising to it")
 NEARLY = 0.95  # of top speed; a controller's commands waver
 NO_HISTORY = Objection(causes.NO_HISTORY, "the observer has not sent a valid history up to this step")
 UNCALIBRATED = Objection(causes.UNCALIBRATED, "the model is not calibrated: run calibrate, or set accept_uncalibrated")
-STALE_COMMAND = Objection(causes.STALE_COMMAND, "the velocity command is too old, so the robot is stopped")
-TIME_JUMP = Objection(causes.TIME_JUMP, "the clock has jumped back, so the robot is stopped")
-BAD_COMMAND = Objection(causes.INVALID_COMMAND, "the velocity command is not finite, so the robot is stopped")
+STALE_COMMAND = Objection(causes.STALE_COMMAND, "the velocity command is too old, so the shield has sent a stop")
+TIME_JUMP = Objection(causes.TIME_JUMP, "the clock has jumped back, so the shield has sent a stop")
+BAD_COMMAND = Objection(causes.INVALID_COMMAND, "the velocity command is not finite, so the shield has sent a stop")
 
 
 def scaled(command: Command, ratio: float) -> Command:
@@ -95,14 +95,27 @@ class Gate:
         self._rising = self.cap  # the cap, but for a slow-down that is being ramped
         self._ramp: tuple[float, Now] | None = None  # the capped speed that a ramp down begins at, and when
         self._held_back = False  # whether what was sent last was less than the command
+        self._newest: tuple[Command, float | None, Now] | None = None  # that was taken, with its stamp and its age
+        self._cut = False  # whether the robot was stopped against its commands, and none has been let through since
+        self.stopping = False  # whether what was sent last was all zeros
         self._stops_left = 0
         self._rewound = False  # whether a jump back in time has yet to stop the robot
 
     @property
     def verdict(self) -> Verdict:
-        objection = self._stopped_because or self._objection or self._why_not_at_top_speed()
+        stop = None if self._runs_on else self._stopped_because
+        objection = stop or self._objection or self._why_not_at_top_speed()
         driven = self.model.level_of(self._odometer.speed)
         return Verdict(self.permits.run, self.permits.step, self._requested, self._permitted, driven, objection)
+
+    @property
+    def _runs_on(self) -> bool:
+        return self._objection is not None and self._objection.cause == causes.NOT_STOPPED
+
+    @property
+    def commanded(self) -> bool:
+        """Whether commands are coming."""
+        return bool(self._newest and self._now and self._now.since(self._newest[2]) <= self.limits.command_timeout)
 
     @property
     def sent(self) -> float:
@@ -144,14 +157,15 @@ class Gate:
     def limit(self, command: Command, now: Now, stamp: float | None = None) -> Command:
         """What to send for a command that has just come."""
         self._judge(now)
-        born = now if stamp is None else Now(stamp, now.steady)
+        born = self._birth(command, stamp, now)
         if self._rewound:
             return self._stop(TIME_JUMP)
         if not math.isfinite(sum(command)):
             return self._stop(BAD_COMMAND)
         if not -self.limits.command_timeout <= now.ros - born.ros <= self.limits.command_timeout:
             return self._stop(STALE_COMMAND)
-        self._stopped_because, self._stops_left = None, 0
+        self._stopped_because, self._stops_left, self._newest = None, 0, (command, stamp, born)
+        self._cut, self.stopping = False, not any(command)
         self._command = (command, born) if any(command) else None
         return self._capped(command, now)
 
@@ -165,12 +179,20 @@ class Gate:
         self._judge(now)
         if self._command and now.since(self._command[1]) > self.limits.command_timeout:
             self._stops_left = STOPS
+        if self._runs_on and self.stopping and not self.commanded:
+            self._stops_left = STOPS  # whatever has dropped them may let the next one through
         if self._stops_left:
             self._stops_left -= 1
             return self._stop(TIME_JUMP if self._rewound else self._stopped_because or STALE_COMMAND)
         if self._command and self._odometer.speed > self.cap and not self.shadow:
             return self._capped(self._command[0], now)
         return None
+
+    def on_cut(self) -> None:
+        """The robot has been stopped against its commands. It may have stopped dead, so the cap rises from nothing."""
+        if self._odometer.speed:
+            self._cut, self._rising, self._ramp = True, 0.0, None
+            self._odometer.speed = self._odometer.left = 0.0
 
     def advance(self, now: Now) -> None:
         """Moves the odometer and the ramp on to `now`."""
@@ -179,9 +201,20 @@ class Gate:
             self.permits.forget()
             if self._command:
                 self._stops_left, self._rewound = STOPS, True
-        risen = max(self._rising, self._odometer.rolling) + self.limits.acceleration * max(now.ros - before.ros, 0)
+        seconds = 0 if self._cut else max(now.ros - before.ros, 0)
+        risen = max(self._rising, self._odometer.left) + self.limits.acceleration * seconds
         self._rising = min(risen, self.model.mps[self._permitted])
         self._odometer.advance(now.since(before), now.ros)
+
+    def _birth(self, command: Command, stamp: float | None, now: Now) -> Now:
+        """While Nav2's smoother ramps down after a goal is cancelled, it repeats the stamp of its last input."""
+        if stamp is None:
+            return now
+        if self._newest and self._newest[1] == stamp:
+            before, _, born = self._newest
+            if all(abs(new) <= abs(old) for new, old in zip(command, before, strict=True)):
+                return born if command == before else now
+        return Now(stamp, now.steady)
 
     def _survey(self) -> None:
         progress, evidence = self.permits.progress, self._evidence
@@ -211,7 +244,7 @@ class Gate:
         if objection is None and level < len(self.model.mps) - 1:
             objection = self._why_no_faster(level)
         self._requested, self._permitted, self._objection = requested, level, objection
-        self._rising = min(max(self._rising, self._odometer.rolling), self.model.mps[level])
+        self._rising = min(max(self._rising, self._odometer.left), self.model.mps[level])
         self.cap = max(self._rising, min(self._ramped(now), gradual))
 
     def _history_will_do(self, now: Now) -> bool:
@@ -237,23 +270,24 @@ class Gate:
 
     def _why_not_at_top_speed(self) -> Objection | None:
         """Although it is permitted."""
-        if self._odometer.speed >= NEARLY * self.model.mps[-1]:
-            return None
-        return SPEEDING_UP if self._held_back else ASKED_FOR_LESS
+        if self._held_back and self._odometer.speed < self.model.mps[-1]:
+            return SPEEDING_UP
+        return ASKED_FOR_LESS if self._odometer.speed < NEARLY * self.model.mps[-1] else None
 
     def _why_no_faster(self, level: int) -> Objection:
-        """Nothing is overridden, so the cause stays the same."""
+        """Nothing is overridden: the planner has asked for no more."""
         progress, names = self.permits.progress, self.model.actions
         ahead = self._outlook.limit(level + 1)[1]
         if ahead is BLOCKED[UNSEEN]:
             return BLOCKED[UNSEEN]  # a fault is named, whoever noticed it first
+        cause = causes.PLANNER
         if ahead and self._history is not _History.MISSING:
-            why = ahead.reason
+            cause, why = ahead
         elif progress and self.model.has_sights:
             why = f"the sight is {SIGHTS[max(progress.trip.sights[: level + 1])]}, so more is not worth its risk"
         else:
             why = "more is not worth its risk"
-        return Objection(causes.PERMITTED, f"the planner asks for {names[level]}: {why}")
+        return Objection(cause, f"the planner asks for {names[level]}: {why}")
 
     def _capped(self, command: Command, now: Now) -> Command:
         speed = math.hypot(command[0], command[1])
@@ -266,6 +300,7 @@ class Gate:
         return scaled(command, self.cap / speed * (1 - 1e-15)) if self._held_back else command
 
     def _stop(self, objection: Objection) -> Command:
-        self._command, self._ramp, self._stopped_because = None, None, objection
-        self._odometer.speed, self._held_back, self._rewound = 0.0, False, False
+        self.on_cut()
+        self._command, self._newest, self._ramp, self._stopped_because = None, None, None, objection
+        self.stopping, self._held_back, self._rewound = True, False, False
         return ZERO

@@ -12,6 +12,7 @@ class Odometer:
         self._braking, self._acceleration, self._top_speed = braking, acceleration, top_speed
         self.speed = 0.0  # of what was sent last
         self.rolling = 0.0  # what the robot may still be doing, since it takes time to brake
+        self.left = 0.0  # the same, but none after a stop, which the base may have made at once
         self.reached = 0.0  # and what it may have got up to so far, since it takes time to speed up
         self._metres = 0.0
         self._marks: deque[tuple[float, float]] = deque(maxlen=256)  # ROS time, and the metres then
@@ -29,6 +30,7 @@ class Odometer:
         if not self._marks or time - self._marks[-1][0] >= MARK_EVERY:
             self._marks.append((time, self._metres))
         self.rolling = max(self.speed, self.rolling - self._braking.deceleration * elapsed)
+        self.left = max(self.speed, self.left - self._braking.deceleration * elapsed)
         self.reached = min(self.rolling, self.reached + self._acceleration * elapsed)
 
     def on_report(self, stamp: float) -> None:

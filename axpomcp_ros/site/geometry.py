@@ -13,6 +13,7 @@ class Mount(NamedTuple):
 
     pose: Pose = Pose(0.0, 0.0, 0.0)
     upside_down: bool = False
+    tilt: float = 0.0  # radians between its plane and the floor
 
 
 def matrix(position: Any, rotation: Any) -> np.ndarray:
@@ -34,7 +35,8 @@ def matrix(position: Any, rotation: Any) -> np.ndarray:
 
 def flattened(transform: np.ndarray) -> Mount:
     pose = Pose(float(transform[0, 3]), float(transform[1, 3]), math.atan2(transform[1, 0], transform[0, 0]))
-    return Mount(pose, bool(transform[2, 2] < 0))
+    upright = float(transform[2, 2])
+    return Mount(pose, upright < 0, math.acos(min(abs(upright), 1)))
 
 
 def pose_of(message: Any) -> Pose:

@@ -9,6 +9,7 @@ from nav_msgs.msg import Path
 from samples import known_floor
 from scene import OPEN
 
+from axpomcp_ros.nodes.diagnostics import ROUTINE
 from axpomcp_ros.nodes.messages import LATEST, RECENT, fill_twist
 from axpomcp_ros.nodes.simulated_sensors import Laser
 from axpomcp_ros.simulation.laser import cast
@@ -50,10 +51,12 @@ class ParkedRobot:
         self.graph.wait(self.plans.get_subscription_count, "the observer")
         self.plans.publish(self.path(points, frame))
 
-    def until(self, *, fast, cause="permitted"):
+    def until(self, *, fast, cause=None):
+        """With no `cause`, any that is no fault."""
         self.verdicts.clear()
+        causes = [cause] if cause else ROUTINE
 
         def found():
-            return next((v for v in self.verdicts if (v.permitted == 2, v.cause) == (fast, cause)), None)
+            return next((v for v in self.verdicts if (v.permitted == 2) == fast and v.cause in causes), None)
 
         return self.graph.wait(found, f"fast: {fast}, {cause}")

@@ -1,16 +1,20 @@
 """The doctor, on a graph that is wired as Nav2's is: the shield, a collision monitor, and a base."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist, TwistStamped
+from lifecycle_msgs.msg import State
+from lifecycle_msgs.srv import GetState
 from nav_msgs.msg import OccupancyGrid
 from parked_robot import ParkedRobot
 from rclpy.qos import qos_profile_sensor_data
+from rosgraph_msgs.msg import Clock
 
-from axpomcp_ros.nodes.messages import LATEST
+from axpomcp_ros.nodes.messages import LATEST, to_stamp
 from axpomcp_ros.nodes.simulated_sensors import Laser
 
 
@@ -115,3 +119,51 @@ def test_what_is_missing_or_of_the_wrong_kind_is_named(graph):
 
 def test_no_shield_is_a_fault(graph):
     assert examine(graph)[0] == 1
+
+
+def test_an_inactive_nav2_is_named_in_place_of_its_symptoms(graph):
+    ParkedRobot(graph).until(fast=True)
+    monitor = neighbour(graph, "collision_monitor")
+    inactive = GetState.Response(current_state=State(id=State.PRIMARY_STATE_INACTIVE, label="inactive"))
+    monitor.create_service(GetState, "~/get_state", lambda *_: inactive)
+    graph.executor.add_node(monitor)
+    status, faults, _ = examine(graph)
+    assert (status, faults.count("\n"), "collision_monitor is inactive" in faults) == (1, 0, True)
+
+
+def test_doubled_nodes_are_named_but_a_second_watchdog_is_no_fault(graph):
+    robot = ParkedRobot(graph)
+    Laser(graph.node, robot.map)
+    nodes = [neighbour(graph, "base", takes=["cmd_vel_out"])]
+    for _ in range(2):
+        graph.start("watchdog", "robot", enable_stamped_cmd_vel=False)
+    robot.until(fast=True)
+    graph.wait(lambda: graph.node.count_publishers(f"{graph.namespace}/cmd_vel_out") == 3, "both watchdogs")
+    assert examine(graph)[:2] == (0, "")
+    nodes.append(neighbour(graph, "observer"))
+    status, faults, _ = examine(graph)
+    assert (status, faults.count("\n"), "runs: observer" in faults) == (1, 0, True)
+
+
+def test_a_slow_simulator_costs_no_speed_and_a_paused_or_doubled_clock_is_named(graph):
+    clock, simulated = graph.node.create_publisher(Clock, "clock", LATEST), SimpleNamespace(time=100.0, step=0.015)
+    robot = ParkedRobot(graph, use_sim_time=True)
+    graph.start("watchdog", "robot", enable_stamped_cmd_vel=False, use_sim_time=True)
+    publish, robot.laser.publish = robot.laser.publish, lambda _: None
+
+    def advance():
+        """A laser of 5 Hz, at 0.3 of real time."""
+        before, simulated.time = simulated.time, simulated.time + simulated.step
+        clock.publish(Clock(clock=to_stamp(simulated.time)))
+        if simulated.time // 0.2 > before // 0.2:
+            publish(simulated.time)
+
+    graph.node.create_timer(0.05, advance)
+    robot.until(fast=True)
+    robot.verdicts.clear()
+    assert "the simulator runs at 0." in "".join(examine(graph)[1:])
+    simulated.step = 0
+    assert examine(graph)[1] == "the simulator is paused: /clock stands still"
+    assert {verdict.permitted for verdict in robot.verdicts} == {2}
+    other = neighbour(graph, "other_simulator", gives=["clock"], kind=Clock)
+    assert examine(graph)[1] == f"{other.get_name()} and watcher each publish /clock; stop all but one"

@@ -7,12 +7,13 @@ import pytest
 from axpomcp_ros.msg import Action, People, RunSummary, Verdict
 from axpomcp_ros.srv import SynthesizeRules
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from parked_robot import ParkedRobot
 from rosgraph_msgs.msg import Clock
 from samples import known_floor
 from visualization_msgs.msg import MarkerArray
 
-from axpomcp_ros.nodes.messages import RECENT, to_stamp
+from axpomcp_ros.nodes.messages import LATCHED, RECENT, follow_amcl, to_stamp
 from axpomcp_ros.nodes.simulated_sensors import Laser
 from axpomcp_ros.site.line import Pose
 
@@ -85,6 +86,29 @@ def test_a_base_that_outruns_its_cap_is_a_fault(graph):
 
     graph.node.create_timer(0.01, rush)
     robot.until(fast=False, cause="base_too_fast")
+
+
+def test_a_robot_that_runs_on_after_the_stop_is_a_loud_error(graph):
+    reports, robot = graph.listen(DiagnosticArray, "diagnostics"), ParkedRobot(graph)
+    robot.until(fast=True)
+    begun = time.time()
+    graph.node.create_timer(0.01, lambda: setattr(robot, "pose", Pose(3 + 0.5 * (time.time() - begun), 5.5, 0)))
+    graph.spin(0.6)
+    robot.commands = graph.node.create_publisher(robot.commands.msg_type, "elsewhere", RECENT)
+    robot.until(fast=False, cause="not_stopped")
+    graph.wait(lambda: [each for each in reports if "not_stopped" in each.status[0].message], "the diagnostic")
+    assert {each.status[0].level for each in reports if "not_stopped" in each.status[0].message} == {
+        DiagnosticStatus.ERROR
+    }
+    assert "THE ROBOT HAS NOT STOPPED" in graph.output(robot.shield)
+
+
+@pytest.mark.parametrize("qos", [LATCHED, RECENT], ids=["latched before", "sent later"])
+def test_amcls_pose_reaches_a_restarted_observer(graph, qos):
+    amcl, heard = graph.node.create_publisher(PoseWithCovarianceStamped, "amcl_pose", qos), []
+    amcl.publish(PoseWithCovarianceStamped())
+    follow_amcl(graph.node, heard.append)
+    assert graph.wait(lambda: heard or (qos is RECENT and amcl.publish(PoseWithCovarianceStamped())), "the pose")
 
 
 def test_near_misses_above_the_bound_raise_a_diagnostic(graph):

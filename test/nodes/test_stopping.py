@@ -193,3 +193,11 @@ def test_with_the_profile_for_one_machine_the_shield_reads_no_peers_shared_memor
     mapped = Path(f"/proc/{rig.shield.pid}/maps").read_text()
     segments = set(re.findall(r"/dev/shm/fast(?:dds|rtps)_[0-9a-f]{16}\b", mapped))
     assert len(segments) <= 1  # its own
+
+
+def test_a_home_folder_that_cannot_be_written_does_not_take_the_watchdog_away(graph):
+    (graph.folder / "file").touch()
+    graph.environment |= dict.fromkeys(["HOME", "ROS_HOME", "ROS_LOG_DIR"], str(graph.folder / "file" / "home"))
+    heard, watchdog = graph.listen(Twist, "cmd_vel_out"), graph.start("watchdog", "robot", enable_stamped_cmd_vel=False)
+    graph.wait(lambda: heard, "a zero")
+    assert "file/home cannot be written" in graph.output(watchdog)
