@@ -1,4 +1,5 @@
 import ast
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -81,6 +82,17 @@ def test_launch_files_import_only_what_ros_brings():
             standard = module.split(".")[0] in sys.stdlib_module_names
             assert standard or is_ros(module) or module.rpartition(".")[0] in allowed, f"{path.name}: {module}"
             assert module.rpartition(".")[0] != "axpomcp_ros.nodes" or module.rpartition(".")[2].isupper()
+
+
+def test_a_program_keeps_to_its_own_python_whatever_the_terminal_has(tmp_path):
+    (python := tmp_path / "a venv" / "python3").parent.mkdir()
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    text = (SOURCE.parent / "resource" / "launcher.py.in").read_text()
+    (program := tmp_path / "axpomcp").write_text(text.replace("@python@", str(python)).replace("@module@", "cli.app"))
+    for path in (python, program):
+        path.chmod(0o755)
+    environment = os.environ | {"PATH": str(tmp_path)}
+    assert "synthesize" in subprocess.check_output([program, "--help"], env=environment, text=True)
 
 
 def test_help_loads_no_numerical_library():
