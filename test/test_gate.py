@@ -275,8 +275,20 @@ def test_after_any_stop_of_ours_speed_comes_back_only_by_the_ramp(robot, stop, p
     assert robot.drive(0.6) == pytest.approx(np.minimum(0.025 * np.arange(12), FAST))
 
 
+def test_commands_that_were_refused_while_the_robot_stood_come_back_by_the_ramp_too(robot):
+    robot.drive(1, command=ZERO)
+    robot.gate.limit((1, 0, 0, 0, 0, 0), robot.now, robot.time - 1)
+    assert robot.drive(0.15) == pytest.approx([0, 0.025, 0.05])
+
+
+def test_a_simulated_clock_that_is_reset_leaves_no_trace(robot):
+    robot.time = 10.0
+    assert set(robot.drive(3)[20:]) == {FAST}
+
+
 def test_a_robot_that_stopped_by_itself_sets_off_with_no_ramp(robot):
     robot.drive(0.1, command=ZERO)
+    robot.gate.limit(ZERO, robot.now, robot.time - 1)
     robot.drive(3, command=None)
     assert (robot.gate.commanded, robot.drive(0.05), robot.gate.commanded) == (False, [FAST], True)
 

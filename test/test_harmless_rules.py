@@ -3,7 +3,17 @@
 import numpy as np
 import pytest
 
-from axpomcp_ros.api import Feature, LocalPolicy, Planner, Shield, Tabular, evaluate, load_template, synthesize
+from axpomcp_ros.api import (
+    Feature,
+    LocalPolicy,
+    Planner,
+    Shield,
+    Tabular,
+    evaluate,
+    load_model,
+    load_template,
+    synthesize,
+)
 
 STATES = ["sound", "worn", "cracked", "gone"]
 PAY = {"ship": [8, -15, -50, 0], "grind": [-12, 8, -12, 0], "weld": [-12, -12, 8, 0], "inspect": [-1, -1, -1, 0]}
@@ -59,11 +69,27 @@ def test_a_tie_between_all_actions_is_no_evidence(order):
     assert really_lost(model, rules) < 0.1
 
 
-def test_rules_that_lose_much_are_measured_and_are_not_called_converged(tmp_path):
+def test_rules_that_lose_much_are_not_called_converged(tmp_path):
+    (template := tmp_path / "template.yaml").write_text("rules: {listen: 0 > 1}\nfallback: open_left")
+    assert "lose much" in learned(load_model("tiger"), template).stopped_because
+    assert learned(load_model("tiger")).stopped_because == "converged"
+
+
+def test_what_rules_lose_is_about_what_runs_show(tmp_path):
     (template := tmp_path / "template.yaml").write_text("rules: {ship: p(gone) >= x}\nfallback: weld")
     learner = learned(workshop(), template)
     assert learner.cost.lost == pytest.approx(really_lost(learner.model, learner.result.strict), rel=0.3)
-    assert "lose much" in learner.stopped_because
+
+
+def test_a_constant_in_the_rewards_hides_no_loss(tmp_path):
+    (template := tmp_path / "template.yaml").write_text("rules: {ship: p(gone) >= x}\nfallback: weld")
+    assert learned(workshop(pay={action: np.add(row, 100) for action, row in PAY.items()}), template).cost.is_much
+
+
+@pytest.mark.parametrize("twin", ["post", "truck"])
+def test_a_twin_of_an_action_takes_nothing_from_its_rule(tmp_path, twin):
+    (template := tmp_path / "template.yaml").write_text("rules: {ship: p(sound) >= x}\nfallback: inspect")
+    assert learned(workshop((*PAY, twin), PAY | {twin: PAY["ship"]}), template, 100).result.strict.values["x"] < 1
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1e-6, 1e9])

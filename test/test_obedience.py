@@ -68,6 +68,18 @@ def test_once_it_has_rested_and_the_zeros_have_ended_a_joystick_may_drive_it(tmp
     assert bool(observer.report().fault) == fault
 
 
+@pytest.mark.parametrize(("forward", "turn"), [(0, 1), (0.15, 0)], ids=["a spin", "docking"])
+def test_what_takes_over_straight_after_the_stop_is_no_fault(tmp_path, forward, turn):
+    scene = Scene(tmp_path)
+    scene.drive(START, 3, gain=0.4)
+    observer, pose, scene.driver.limit = scene.driver.observer, scene.pose, lambda *_: (0, 0)
+    observer.on_stop(stopping=True, insisting=False)
+    for tick in range(30):
+        pose = pose.then(Pose(0.1 * max(0.48 - 0.1 * tick, forward), 0, 0.1 * turn * (tick > 2)))
+        scene.tick(pose)
+        assert not observer.report().fault
+
+
 def test_a_recording_need_not_keep_to_the_cap(tmp_path):
     scene = passing_somebody(tmp_path, recorded=True)
     scene.drive(START, 7, gain=1.5)

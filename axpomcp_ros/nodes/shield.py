@@ -75,6 +75,7 @@ class ShieldNode(Adapter):
         self.thawed_at: float | None = None  # and when it last came out of a freeze
         self.transit = 0.0  # of the last command before any freeze, with any offset of its sender's clock
         self.ros_clock = self.get_clock()
+        self.stirred = Now(0.0, 0.0)  # when the ROS clock last moved, or a command came
 
         self.output = self.create_publisher(type(self.last), "cmd_vel_out", STREAM)
         self.verdicts = self.create_publisher(Verdict, "verdict", RECENT)
@@ -97,12 +98,13 @@ class ShieldNode(Adapter):
     def now(self) -> Now:
         """A simulated robot moves only as its clock does, so there nothing else ages the evidence."""
         before, self.awake_at = self.awake_at, time.monotonic()
-        asleep = self.awake_at - (before or self.awake_at)
-        if asleep > messages.SILENCE:
+        if self.gate.sent and self.awake_at - self.reported_at > messages.SILENCE:
             self.gate.on_cut()  # by the watchdog
-        if asleep > self.settings.command_timeout:
+        if before is not None and self.awake_at - before > self.settings.command_timeout:
             self.thawed_at = self.awake_at
         ros = self.ros_clock.now().nanoseconds * 1e-9
+        if ros != self.stirred.ros:
+            self.stirred = Now(ros, self.awake_at)
         return Now(ros, ros if self.simulated else self.awake_at)
 
     def is_from_before_the_thaw(self, sent: float) -> bool:
@@ -120,7 +122,9 @@ class ShieldNode(Adapter):
             limited = self.gate.refuse(now)
         else:
             limited = self.gate.limit(command, now, stamp or None)
-        self.last, self.commanded = message, True
+        self.last, self.commanded, self.stirred = message, True, Now(now.ros, time.monotonic())
+        if stamp and (born := self.gate.born) and born > stamp:
+            message.header.stamp = messages.to_stamp(born)  # or the base would cut the ramp down by its own timeout
         if limited is ZERO:
             self.send(ZERO)
         else:
@@ -179,6 +183,8 @@ class ShieldNode(Adapter):
     def react(self, now: Now) -> None:
         if (command := self.gate.tick(now)) is not None:
             self.send(command)
+        elif self.gate.sent and time.monotonic() - self.stirred.steady > self.settings.command_timeout:
+            self.send(ZERO)  # a paused robot takes no harm from it, and the clock may have died under a moving one
         self.report(now)
 
     def send(self, command: Command) -> None:

@@ -18,18 +18,19 @@ CREEP, SLACK = 0.08, 0.1  # m/s, and the share of its first speed, that the pose
 
 
 class Standstill:
-    """A robot that has come to rest may be driven by something else, such as a joystick, once the zeros have ended."""
+    """Once a robot has obeyed and the zeros have ended, something else may drive it, such as docking or a joystick."""
 
     def __init__(self) -> None:
         self.fault: tuple[str, str] | None = None
         self._views: deque[View] = deque(maxlen=64)  # of the newest spell
-        self._stopping = self._insisting = self._rested = False
+        self._stopping = self._insisting = self._obeyed = False
         self._since, self._first_speed = math.inf, 0.0
+        self._rim, self._half = 0.0, 0.0  # how its first motion is measured, and half of that: it has obeyed below it
 
     def on_command(self, *, stopping: bool, insisting: bool) -> None:
         """Whether the shield's last command was zero, and whether such commands keep coming."""
         if not stopping:
-            self.fault, self._since, self._rested = None, math.inf, False
+            self.fault, self._since, self._obeyed = None, math.inf, False
         self._stopping, self._insisting = stopping, insisting
 
     def check(self, view: View, braking: Braking) -> None:
@@ -43,16 +44,17 @@ class Standstill:
         if not self._stopping or len(views) < 3:
             return
         first, middle = views[0], views[len(views) // 2]
-        halves = _speed(first, middle), _speed(middle, view)
-        speed = min(*halves, _speed(first, view))
+        halves = _speed(first, middle, RIM), _speed(middle, view, RIM)
+        speed = min(*halves, _speed(first, view, RIM))
         if self._since == math.inf:
             self._since, self._first_speed = view.stamp, max(halves)
+            self._rim, self._half = 0.0 if _speed(first, view, 0.0) >= speed else RIM, speed / 2
         braked = braking.deceleration * max(middle.stamp - self._since - braking.reaction_time, 0)
         allowed = max((1 + SLACK) * self._first_speed - braked, 0) + CREEP
-        self._rested |= max(halves) < CREEP
-        runs_on = speed > (CREEP if self.fault else allowed) and (self._insisting or not self._rested)
+        self._obeyed |= _speed(first, view, self._rim) < max(self._half, CREEP)
+        runs_on = speed > (CREEP if self.fault else allowed) and (self._insisting or not self._obeyed)
         self.fault = RUNS_ON if runs_on else None
 
 
-def _speed(begun: View, view: View) -> float:
-    return moved(begun, view, RIM) / (view.stamp - begun.stamp)
+def _speed(begun: View, view: View, rim: float) -> float:
+    return moved(begun, view, rim) / (view.stamp - begun.stamp)

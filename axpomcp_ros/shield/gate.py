@@ -115,7 +115,12 @@ class Gate:
     @property
     def commanded(self) -> bool:
         """Whether commands are coming."""
-        return bool(self._newest and self._now and self._now.since(self._newest[2]) <= self.limits.command_timeout)
+        return bool(self._newest and self._now and self._now.since(self._newest[2]) <= self.limits.command_timeout / 2)
+
+    @property
+    def born(self) -> float | None:
+        """The ROS time from which the age of the command in force is counted."""
+        return self._command and self._command[1].ros
 
     @property
     def sent(self) -> float:
@@ -163,7 +168,7 @@ class Gate:
         if not math.isfinite(sum(command)):
             return self._stop(BAD_COMMAND)
         if not -self.limits.command_timeout <= now.ros - born.ros <= self.limits.command_timeout:
-            return self._stop(STALE_COMMAND)
+            return self._stop(STALE_COMMAND, cuts=any(command) or self._command is not None)
         self._stopped_because, self._stops_left, self._newest = None, 0, (command, stamp, born)
         self._cut, self.stopping = False, not any(command)
         self._command = (command, born) if any(command) else None
@@ -190,9 +195,8 @@ class Gate:
 
     def on_cut(self) -> None:
         """The robot has been stopped against its commands. It may have stopped dead, so the cap rises from nothing."""
-        if self._odometer.speed:
-            self._cut, self._rising, self._ramp = True, 0.0, None
-            self._odometer.speed = self._odometer.left = 0.0
+        self._cut, self._rising, self._ramp = True, 0.0, None
+        self._odometer.speed = self._odometer.left = 0.0
 
     def advance(self, now: Now) -> None:
         """Moves the odometer and the ramp on to `now`."""
@@ -204,7 +208,7 @@ class Gate:
         seconds = 0 if self._cut else max(now.ros - before.ros, 0)
         risen = max(self._rising, self._odometer.left) + self.limits.acceleration * seconds
         self._rising = min(risen, self.model.mps[self._permitted])
-        self._odometer.advance(now.since(before), now.ros)
+        self._odometer.advance(max(now.since(before), 0), now.ros)
 
     def _birth(self, command: Command, stamp: float | None, now: Now) -> Now:
         """While Nav2's smoother ramps down after a goal is cancelled, it repeats the stamp of its last input."""
@@ -299,8 +303,9 @@ class Gate:
             self._ramp = min(speed, self.cap, self._odometer.reached), now
         return scaled(command, self.cap / speed * (1 - 1e-15)) if self._held_back else command
 
-    def _stop(self, objection: Objection) -> Command:
-        self.on_cut()
+    def _stop(self, objection: Objection, *, cuts: bool = True) -> Command:
+        if cuts:
+            self.on_cut()
         self._command, self._newest, self._ramp, self._stopped_because = None, None, None, objection
         self.stopping, self._held_back, self._rewound = True, False, False
         return ZERO

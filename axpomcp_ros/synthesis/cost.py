@@ -15,7 +15,7 @@ MUCH = 0.05
 
 class Cost(NamedTuple):
     lost: float  # of a run's return, on average
-    share: float  # of all that a run earns and pays
+    share: float  # of what is at stake: how far a run's rewards lie from their mean, added up
 
     @property
     def is_much(self) -> bool:
@@ -41,17 +41,18 @@ def cost_of(rules: Rules, decisions: Decisions, q: np.ndarray, rng: np.random.Ge
     scale = np.where(np.ptp(features, axis=0) > 0, np.ptp(features, axis=0), 1)
     features = features / scale
     squares = (features**2).sum(axis=1)
-    lost = stake = 0.0
-    runs = steps = 0
-    while steps < STEPS:
+    lost, runs, steps = 0.0, 0, list[tuple[float, float]]()  # each step's weight and reward
+    while len(steps) < STEPS:
         belief, runs = model.initial(), runs + 1
         while not belief.done and belief.step < model.run_length:
             nearest = (squares - 2 * features @ (model.features(belief) / scale)).argmin()
             answer, weight = rng.choice(np.flatnonzero(places == nearest)), model.discount**belief.step
-            action, steps = int(taken[answer]), steps + 1
+            action = int(taken[answer])
             lost += weight * float(np.nan_to_num(losses[answer]))
-            stake += weight * abs(model.reward(belief, action))
+            steps.append((weight, model.reward(belief, action)))
             belief = model.update(belief, action, model.sample_observation(belief, action, rng))
+    weights, rewards = np.transpose(steps)
+    stake = float(weights @ np.abs(rewards - np.average(rewards, weights=weights)))
     return Cost(lost / runs, lost / max(stake, lost) if lost > 0 else 0.0)
 
 

@@ -81,7 +81,7 @@ class Learner:
     def ask(self, histories: Sequence[History]) -> list[int]:
         """The planner's action after each history, as far as the budget goes. Each one costs a decision.
 
-        Of actions that tie, it is the first by name, so that their order in the model changes nothing.
+        Of actions that tie, it is one that has a formula, and the first by name, so that their order changes nothing.
         """
         histories = histories[: self.left]
         answers = self._oracle.ask(histories, self.rng.integers(2**63, size=len(histories)).tolist())
@@ -90,7 +90,7 @@ class Learner:
                 raise InputError(f"the planner calls a reachable history {answer.status.name.lower()}")
             q = np.full(len(self.model.actions), np.nan) if answer.q is None else answer.q
             tied = np.flatnonzero(_as_good(answer.action, q)).tolist()
-            action = min(tied, key=self.model.actions.__getitem__) if self.model.safe_action is None else answer.action
+            action = min(tied, key=self._preference) if self.model.safe_action is None else answer.action
             self._rows.append((answer.features, action, len(history)))
             self._q.append(q)
         self._check_time()
@@ -123,6 +123,9 @@ class Learner:
             rounds=[Round(decisions=each.decisions, intervals=each.intervals) for each in shown],
             queries=[Query(features=features[i].round(6).tolist(), answers=answers[i].tolist()) for i in kept],
         )
+
+    def _preference(self, action: int) -> tuple[bool, str]:
+        return isinstance(self.template, Template) and action not in self.template.formulas, self.model.actions[action]
 
     def _check_time(self) -> None:
         if time.monotonic() > self.deadline:

@@ -18,6 +18,7 @@ from samples import site
 
 from axpomcp_ros.nodes import shield, watchdog
 from axpomcp_ros.nodes.messages import RECENT
+from axpomcp_ros.site.geometry import seconds
 
 TRANSPORTS = "FASTDDS_BUILTIN_TRANSPORTS"
 
@@ -201,3 +202,22 @@ def test_a_home_folder_that_cannot_be_written_does_not_take_the_watchdog_away(gr
     heard, watchdog = graph.listen(Twist, "cmd_vel_out"), graph.start("watchdog", "robot", enable_stamped_cmd_vel=False)
     graph.wait(lambda: heard, "a zero")
     assert "file/home cannot be written" in graph.output(watchdog)
+
+
+def test_a_ramp_down_that_repeats_its_stamp_goes_on_with_fresh_ones(graph):
+    rig = Rig(graph, TwistStamped)
+    rig.drive_until(0.1, permitted=False)
+    message = TwistStamped()
+    message.header.stamp = graph.node.get_clock().now().to_msg()
+    for step in range(20):
+        message.twist.linear.x = 0.1 - 0.004 * step
+        rig.commands.publish(message)
+        graph.spin(0.05)
+    last = graph.wait(lambda: next((each for each in rig.heard if each.twist == message.twist), None), "the last")
+    assert seconds(last.header.stamp) > seconds(message.header.stamp) + 0.9
+
+
+def test_commands_that_stop_under_a_dead_simulated_clock_still_stop_the_robot(graph):
+    rig = Rig(graph, use_sim_time=True)
+    rig.drive_until(0.1, permitted=False)
+    graph.wait(lambda: rig.speeds[-1] == 0, "a zero", 5)
