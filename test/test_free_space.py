@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scene import FAST, OPEN, SLOW, Scene, legs
+from scene import FAST, OPEN, SLOW, Scene, legs, stopping
 
 from axpomcp_ros.simulation.laser import cast
 from axpomcp_ros.site.line import Pose
@@ -109,6 +109,31 @@ def test_a_box_in_that_place_needs_none(tmp_path):
     scene = Scene(tmp_path)
     scene.put(3.9, 6.15, 4.7, 6.9)
     assert scene.permitted(seconds=2) == FAST
+
+
+def test_a_box_in_the_way_is_met_slowly(tmp_path):
+    scene = Scene(tmp_path)
+    scene.put(7, 5.8, 7.8, 6.6)
+    x, speed = scene.drive(START, 7).T
+    gaps = np.hypot(np.maximum(7 - x - stopping(speed), 0), 0.3)
+    assert speed[gaps < 0.5 - 0.02].max() == pytest.approx(SLOW)  # its corner lies between two beams
+
+
+def test_a_tables_leg_in_the_way_is_passed_slowly(tmp_path):
+    scene = Scene(tmp_path)
+    scene.furniture = np.array([(7, 5.8, 0.02)])
+    x, speed = scene.drive(START, 7).T
+    assert speed[np.hypot(7 - x, 0.3) < 0.5].max() == pytest.approx(SLOW)
+
+
+def test_a_return_that_is_too_close_to_measure_is_no_wall_even_beside_one(tmp_path):
+    scene = Scene(tmp_path, laser=lambda scan: scan._replace(range_min=0.4))
+    beside_the_rack = Pose(3, 3.5, 0)
+    assert scene.permitted(beside_the_rack) == FAST
+    scene.laser = lambda scan: scan._replace(
+        ranges=np.where(abs(np.arange(360) - 105) < 10, -np.inf, scan.ranges), range_min=0.4
+    )
+    assert scene.permitted(beside_the_rack) == SLOW
 
 
 def test_something_wide_that_is_right_against_the_robot_counts_until_it_is_well_past(tmp_path):
