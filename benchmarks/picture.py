@@ -31,7 +31,8 @@ def main():
             way.append(robot.pose[:2])
             levels.append(driver.verdict.permitted)
             if len(levels) % 4 == 0 and levels[-1] < 2:
-                met += [*robot.crowd.places[np.hypot(*(robot.crowd.places - robot.pose[:2]).T) < 3]]
+                people = robot.crowd.legs[..., :2].mean(axis=1)
+                met += [*people[np.hypot(*(people - robot.pose[:2]).T) < 3]]
             if robot.finished:
                 break
     figure = Figure(figsize=(9, 5.6))

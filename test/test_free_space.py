@@ -147,6 +147,7 @@ def test_a_scans_age_counts_as_reaction_time(tmp_path):
     scene = Scene(tmp_path, people=[(7.06, 5.5, 0, 0)])
     scene.shape, scene.late = lambda *_: [(7.06, 5.5, 0.06)], 4
     assert scene.meets(START, 7) == SLOW
+    assert scene.driver.observer.step_ends[1] == pytest.approx(FAST * (0.4 + 0.1 + 0.2) + stopping(FAST))
 
 
 def test_somebody_beside_the_way_may_have_set_off_since_an_old_scan(tmp_path):

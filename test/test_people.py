@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from samples import site, write_map
 from scan_sets import RealScans
 from scene import OPEN, Scene, legs
 
@@ -147,6 +148,14 @@ def test_a_jump_of_the_pose_sets_nothing_walking(tmp_path, jump):
     scene.stay(3, command=STAND)
     scene.error = np.array(jump)
     assert not any(len(scene.driver.observer.view.walkers) for _ in watch(scene, 3))
+
+
+def test_nor_does_one_where_there_is_no_map_to_show_it(tmp_path):
+    write_map(tmp_path)
+    scene = furnished(tmp_path, model=site([(0.5, 5.5), (11.5, 5.5)]))
+    scene.stay(3, command=STAND)
+    scene.error = np.array([0.7, 0.3, 0])
+    assert not any(scene.driver.observer.view.things.people[:, [VX, VY]].any() for _ in watch(scene, 1))
 
 
 @pytest.mark.parametrize(("name", "error"), [("passers_by", 0.25), ("walker_1", 0.14), ("walker_6", 0.14)])
