@@ -284,14 +284,13 @@ class Gate:
         ahead = self._outlook.limit(level + 1)[1]
         if ahead is BLOCKED[UNSEEN]:
             return BLOCKED[UNSEEN]  # a fault is named, whoever noticed it first
-        cause = causes.PLANNER
         if ahead and self._history is not _History.MISSING:
-            cause, why = ahead
+            why = ahead.reason
         elif progress and self.model.has_sights:
             why = f"the sight is {SIGHTS[max(progress.trip.sights[: level + 1])]}, so more is not worth its risk"
         else:
             why = "more is not worth its risk"
-        return Objection(cause, f"the planner asks for {names[level]}: {why}")
+        return Objection(causes.PLANNER, f"the planner asks for {names[level]}: {why}")
 
     def _capped(self, command: Command, now: Now) -> Command:
         speed = math.hypot(command[0], command[1])

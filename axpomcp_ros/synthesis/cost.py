@@ -59,7 +59,6 @@ def cost_of(rules: Rules, decisions: Decisions, q: np.ndarray, rng: np.random.Ge
 def sentence_of(cost: Cost | None) -> str:
     if cost is None:
         return "What the rules cost in return is not known, since the policy gives no Q-values; run `evaluate`."
+    share = f"{cost.share:.0%} of what is at stake"
     advice = " That is much: allow more comparisons, or other features." if cost.is_much else ""
-    return (
-        f"The rules lose about {max(cost.lost, 0):.3g} of a run's return, {cost.share:.0%} of what is at stake.{advice}"
-    )
+    return f"By the planner's Q-values, the rules lose {max(cost.lost, 0):.3g} of a run's return, {share}.{advice}"

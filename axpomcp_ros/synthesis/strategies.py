@@ -23,7 +23,7 @@ from axpomcp_ros.synthesis.reachable import Reachable, explore, systematic
 from axpomcp_ros.synthesis.walker import REPEATS, Guess, Walker
 
 CONVERGED, EXHAUSTED, OUT_OF_BUDGET = "converged", "nothing reachable left to ask", "out of budget"
-COSTLY = "the rules fit no better, but lose much of the return"
+COSTLY = "the rules fit no better, but by the planner's Q-values lose much of the return"
 DEFAULT_BUDGET = 1000
 NARROW = 0.02  # the paper's width of a converged interval
 RUNS = 5  # between fits, as in the paper
