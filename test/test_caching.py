@@ -5,7 +5,7 @@ import sys
 import pytest
 
 MODULE = """
-from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.files.machine_code import compiled
 
 @compiled
 def double(x):

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.clusters import BODY
-from axpomcp_ros.perception.compiling import compiled
 from axpomcp_ros.site.line import Pose
 
 TOUCHING = 0.25  # metres from the robot's body

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.things import DOUBT, DRIFT, RADIUS, VX, VY, X, Y
 
 LEFT_BEHIND = 4.0  # how many times farther something counts that stands behind the robot

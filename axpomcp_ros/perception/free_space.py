@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.sources import Fan
 
 MEMORY, FANS = 1.6, 10  # seconds, in which a slow shuffle leaves its own width; and the fans kept of them

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.clusters import BODY
-from axpomcp_ros.perception.compiling import compiled
 from axpomcp_ros.perception.free_space import FreeSpace
 from axpomcp_ros.perception.sources import LEG, Fan
 from axpomcp_ros.perception.walls import Walls

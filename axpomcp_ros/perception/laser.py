@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.beams import Beams
-from axpomcp_ros.perception.compiling import compiled
 from axpomcp_ros.perception.paths import Motion
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.perception.sources import LEG, Fan, Returns

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.site.line import Line, Pose
 
 CHORD = 0.2  # metres to either side over which a line's heading is taken, since plans on a grid zigzag

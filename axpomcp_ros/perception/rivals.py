@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.sources import Fan
 from axpomcp_ros.perception.walls import Fit, Walls
 from axpomcp_ros.site.line import Pose

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.sources import Fan
 
 SPACING = 0.2  # between the places along a shadow's edge

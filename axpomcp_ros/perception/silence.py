@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.sources import Fan
 
 BEARINGS = 360  # of the robot's frame, at which a laser is judged however many beams it has

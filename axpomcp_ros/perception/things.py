@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.tracks import LIKELY, STIRRING
 
 # A thing is a row of these. It may be off its course by `doubt` plus `drift` for each second, in metres.

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.clusters import BODY, STANCE
-from axpomcp_ros.perception.compiling import compiled
 from axpomcp_ros.perception.sources import LEG, Fan
 
 STRIDE = 0.75  # metres between a walker's legs, at most

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.perception.compiling import compiled
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.sources import Fan, Returns
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map

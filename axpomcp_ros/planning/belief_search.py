@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from axpomcp_ros.planning.bits import STRIDE, inlined, mix
+from axpomcp_ros.files.machine_code import inlined
+from axpomcp_ros.planning.bits import STRIDE, mix
 from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, Rates
 from axpomcp_ros.planning.tree import MASKED, NO_NODE, ONE, ROOT, ZERO, Tree, add_node, arm, edge, remember, select
 

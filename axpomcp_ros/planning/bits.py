@@ -1,10 +1,8 @@
 """Random numbers and hashes for compiled code. One 64-bit draw holds several uniforms."""
 
 import numpy as np
-from numba.extending import register_jitable
 
-# Nothing that the kernel calls allocates, so reference counting is off.
-inlined = register_jitable(_nrt=False, forceinline=True, error_model="numpy", fastmath={"contract", "arcp"})
+from axpomcp_ros.files.machine_code import inlined
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)  # between a generator's successive counters
 

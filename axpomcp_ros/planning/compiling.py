@@ -9,9 +9,9 @@ from typing import Any
 import numba
 from numba.core import event
 
+from axpomcp_ros.files.machine_code import enable_caching
 from axpomcp_ros.models.model import digest
 from axpomcp_ros.planning import belief_search, state_search
-from axpomcp_ros.planning.caching import enable_caching
 from axpomcp_ros.planning.dynamics import BeliefDynamics, StateDynamics
 
 log = logging.getLogger(__name__)

@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from axpomcp_ros.files.machine_code import inlined
 from axpomcp_ros.models import Belief
 from axpomcp_ros.models.rocksample import BAD, BLUNDER, FIRST_CHECK, GOOD, NOTHING, PRIZE, SAMPLE, RockSample
-from axpomcp_ros.planning.bits import STRIDE, first, inlined, mix, tag
+from axpomcp_ros.planning.bits import STRIDE, first, mix, tag
 from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, StateDynamics, World
 
 EXPLORATION = 0.2 * PRIZE  # of the tuned search

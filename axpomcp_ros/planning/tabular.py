@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.machine_code import inlined
 from axpomcp_ros.models import Belief
 from axpomcp_ros.models.tabular import Tabular
-from axpomcp_ros.planning.bits import first, inlined, mix, second, tag
+from axpomcp_ros.planning.bits import first, mix, second, tag
 from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, StateDynamics, World
 
 # The tuned search explores by a share of what an action loses on average against the best, and by a share of the spread

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.planning.bits import inlined
+from axpomcp_ros.files.machine_code import inlined
 
 MAX_BYTES = 256 << 20  # a full tree stops growing, and the search goes on
 CACHE_LINE = 64  # bytes

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from axpomcp_ros.files.machine_code import inlined
 from axpomcp_ros.models import Belief
 from axpomcp_ros.models.site import LOOKS, Site
-from axpomcp_ros.planning.bits import first, inlined, mix, pick, second, tag
+from axpomcp_ros.planning.bits import first, mix, pick, second, tag
 from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, StateDynamics, World
 
 SIMULATIONS = 256  # of the tuned search; a trip has a few steps, and there is a decision for every scan

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from axpomcp_ros.files.machine_code import inlined
 from axpomcp_ros.models import Belief
 from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.planning.bits import first, inlined, mix, pick, second, tag
+from axpomcp_ros.planning.bits import first, mix, pick, second, tag
 from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, StateDynamics, World
 
 EXPLORATION = 1.0  # of the tuned search, in units of the most that one step can gain

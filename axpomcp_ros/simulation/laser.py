@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.models.velocity import Velocity
-from axpomcp_ros.perception.compiling import compiled
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
 from axpomcp_ros.site.route import Route

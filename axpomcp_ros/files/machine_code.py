@@ -1,9 +1,15 @@
-"""Keeps Numba's machine code between runs, where that is possible."""
+"""Compiles with Numba, and keeps the machine code between runs where that is possible."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
+import numba
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
+
+# For what the search calls. None of it allocates, so reference counting is off.
+inlined = register_jitable(_nrt=False, forceinline=True, error_model="numpy", fastmath={"contract", "arcp"})
 
 
 class _Cache(FunctionCache):
@@ -29,3 +35,10 @@ def enable_caching(dispatcher: Any) -> bool:
     except RuntimeError:
         return False
     return True
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Numba checks only a function's own file for changes, so compiled functions call no others outside theirs."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    enable_caching(dispatcher)
+    return dispatcher
