@@ -18,7 +18,7 @@ ARGUMENTS = {
     "pose_source": ("", "tf, odometry, pose or pose_with_covariance (default tf)"),
     "pose": ("pose", "The pose's topic, unless pose_source is tf"),
     "enable_stamped_cmd_vel": ("", "TwistStamped rather than Twist (default: as Nav2 in this distribution)"),
-    "accept_uncalibrated": ("", "Go above the slowest speed on a model that is not calibrated (default false)"),
+    "accept_uncalibrated": ("", "Go above the slowest speed on a route that is not calibrated (default false)"),
     "shadow": ("", "Report what the shield would do, but do NOT protect (default false)"),
     "trace": ("", "A CSV file to add the planner's decisions to"),
     "use_sim_time": ("", "Follow /clock (default false)"),

@@ -1,7 +1,7 @@
-# What the planner believes before a step. With the Action of the same run and step, it makes a permit.
+# What the planner believes before a step. On a route, it makes a permit with the Action of the same run and step.
 builtin_interfaces/Time stamp
 uint64 run
 int32 step
 string model            # the model's fingerprint
-float64[] features      # the probability of each state in the current step, then the length that rules see
+float64[] features      # in the order of the model's feature_names: the probability of each state, and last the length
 bool surprised          # the last observation was impossible, and the belief restarted from it

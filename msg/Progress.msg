@@ -6,7 +6,7 @@ uint64 run
 int32 step                      # subsegment, counted from 0 along the route, or OFF_ROUTE; on a site, 0
 float64 remaining               # metres left in this step; on a site, 0
 
-# The trip: the next steps, which begin at the robot. Each array has an entry for each step.
+# The trip: the next steps, which begin at the robot. On a site, the whole way ahead is one.
 uint8 FREE=0
 uint8 SHADED=1
 uint8 BLIND=2
@@ -19,10 +19,9 @@ uint8 UNSEEN=8
 
 float64[] ends                  # metres from the robot
 uint8[] sights                  # what the laser says about it now
-int64[] segments                # on a site, the segment that it ends in
-uint8[] quiet                   # on a site, the recent looks at that segment that found nobody
-uint8[] busy                    # and those that found somebody
-int16 speed                     # the level that the robot is driven at, or is braking to
+
+float64[] features              # on a site, what the shield judges by, in the order of the model's feature_names
+Situation situation             # on a site, what the planner searches from
 
 string model                    # the observer's fingerprint of it; not checked if empty
 string cause                    # if not empty, why the observer cannot vouch for any of this, in one word

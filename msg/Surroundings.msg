@@ -1,9 +1,7 @@
 # What the observer makes of a site, for display. It is sent only while something subscribes. Places are in the map frame.
-uint8 POINTS_IN_A_STEP=4
-
 builtin_interfaces/Time stamp
 string model            # the observer's fingerprint of it
-float64[] path          # x and y of the robot, and then of POINTS_IN_A_STEP points along each step ahead
+float64[] path          # x and y of points along the way ahead, from the robot on
 float64[] tracks        # x, y and the velocity along each, for each of the people
 int64[] segments        # those that have lately been looked at
 uint8[] quiet           # for each, the looks that found nobody

@@ -6,8 +6,12 @@ It keeps every message and searches them, where the gate keeps running state. De
 import math
 
 PERMIT, PROGRESS, COMMAND, HANDOVER, SKEW, MARGIN = 1.0, 0.5, 0.5, 0.2, 0.05, 0.1
-REACTION, DECELERATION, OBSTACLE = 0.1, 1.0, 7
+REACTION, DECELERATION, OBSTACLE, UNSEEN = 0.1, 1.0, 7, 8
 RULES = {"medium": "p(heavy) <= 0.1", "fast": "p(clear) >= 0.9"}
+SITE_RULES = {
+    "medium": "standing_berth(medium) >= 0.1 and walking_berth(medium) >= 0.1",
+    "fast": "standing_berth(fast) >= 0.3 and walking_berth(fast) >= 0.3",
+}
 
 
 def permitted_level(features):
@@ -18,11 +22,9 @@ def permitted_level(features):
     return 2 if clear >= 0.9 and 0.14 * light + 0.25 * heavy <= 0.025 else 1
 
 
-class Promise:
+class Messages:
     def __init__(self, model):
         self.fingerprint, self.speeds = model.fingerprint, [speed.mps for speed in model.file.speeds]
-        self.steps = [(i, length) for i, segment in enumerate(model.file.segments) for length in segment.lengths]
-        self.file, self.histories = model.file, {}  # for each run, the longest
         self.ros = self.steady = None
         self.log = []  # (kind, fields, stamp, ROS time and steady time of receipt)
         self.sent = []  # (ROS time, speed)
@@ -36,9 +38,6 @@ class Promise:
 
     def receive(self, kind, stamp, **fields):
         self.log.append((kind, fields, stamp, self.ros, self.steady))
-
-    def receive_history(self, run, observations):
-        self.histories[run] = max(self.histories.get(run, []), list(observations), key=len)
 
     def send(self, speed):
         self.sent.append((self.ros, speed))
@@ -54,6 +53,37 @@ class Promise:
         voided = any(entry[2] > entry[3] + SKEW or (entry[2] == first[2] and entry[1] != first[1]) for entry in later)
         fresh = max(self.ros - first[2], self.steady - first[4]) <= lifetime
         return (first[1], first[2]) if fresh and not voided else None
+
+
+class SitePromise(Messages):
+    def limit(self, speed):
+        """In m/s. While all the evidence is sound, what was sent last may still be coming down by the ramp."""
+        progress, action = self.newest("progress", PROGRESS), self.newest("action", PERMIT)
+        if not (progress and action and action[0]["model"] == self.fingerprint and action[0]["speed"] in (0, 1, 2)):
+            return self.speeds[0]
+        named = progress[0]["features"]
+        if progress[0]["sight"] == UNSEEN or not all(value >= 0 for value in named.values()):
+            return self.speeds[0]
+        level = 0
+        for name, berth in (("medium", 0.1), ("fast", 0.3)):
+            least = min(named[f"standing_berth({name})"], named[f"walking_berth({name})"])
+            if not (named[f"risk({name})"] <= 0.04 and named[f"room({name})"] > 0 and least >= berth):
+                break
+            level += 1
+        ramp = max((mps - DECELERATION * (self.ros - time) for time, mps in self.sent[-1:]), default=0)
+        return max(self.speeds[min(level, action[0]["speed"])], ramp)
+
+
+class Promise(Messages):
+    """On a route."""
+
+    def __init__(self, model):
+        super().__init__(model)
+        self.steps = [(i, length) for i, segment in enumerate(model.file.segments) for length in segment.lengths]
+        self.file, self.histories = model.file, {}  # for each run, the longest
+
+    def receive_history(self, run, observations):
+        self.histories[run] = max(self.histories.get(run, []), list(observations), key=len)
 
     def level(self, run, step):
         belief, action = (self.newest(kind, PERMIT, run=run, step=step) for kind in ("belief", "action"))

@@ -30,15 +30,6 @@ R: listen : * : * : * -1 R: open-left : left : * : * -100 R: open-right : right 
 PRIOR, OBSTACLE = [0.5, 0.3, 0.2], [0.1, 0.5, 0.9]
 COLLISION = [[0.002, 0.01, 0.03], [0.01, 0.05, 0.12], [0.02, 0.14, 0.25]]
 CLEAR = [30, 1, 1]  # a prior under which the paper's tables permit top speed
-RISKS = {
-    "free": [0, 0.0002, 0.001],
-    "shaded": [0, 0.004, 0.02],
-    "blind": [0.0002, 0.02, 0.1],
-    "far": [0.005] * 3,
-    "aside": [0.02] * 3,
-    "near": [0.1] * 3,
-    **{sight: [1, 1, 1] for sight in ("close", "obstacle", "unseen")},
-}
 
 
 def content(**changes):
@@ -98,17 +89,14 @@ def write_map(folder):
 
 
 def floor(folder, *, speeds=(0.3, 0.7, 1.2), **changes):
-    """That hall as a site that is not calibrated. Its top speed needs 0.96 m to stop, and its middle one 0.385."""
+    """That hall as a site on its first day. Its top speed needs 0.96 m to stop, and its middle one 0.385."""
     file = new_site(load_map(write_map(folder)), "map.yaml", speeds, Braking(1.0, 0.2), 0.5, 0.04)
     return Site(validate(SiteFile, file.model_dump() | changes), "hall", folder)
 
 
-def known_floor(folder, *, speeds=(0.3, 0.7, 1.2), **changes):
-    """The same with RISKS at each speed above the slowest, where a segment is clear unless `changes` say otherwise."""
-    levels = floor(folder, speeds=speeds).file.model_dump()["speeds"]
-    levels[1:] = [speed | {"risk": RISKS} for speed in levels[1:]]
-    file = floor(folder).file.model_dump() | {"calibrated": True, "prior": [98, 1, 1], "speeds": levels} | changes
-    return Site(validate(SiteFile, file), "hall", folder)
+def known_floor(folder, **changes):
+    """The same, where a segment is clear unless `changes` say otherwise."""
+    return floor(folder, **{"prior": [98, 1, 1]} | changes)
 
 
 def tallied(rng, passes, *, prior=PRIOR, obstacle=OBSTACLE, collision=COLLISION, levels=3, steps=10, labelled=False):

@@ -45,3 +45,21 @@ class RealScans:
                 found.append(len(near))
                 errors.extend(np.hypot(*(near[:, 2:] - walker[2:]).T))
         return errors, found
+
+
+def changes_of_course(path):
+    """For walkers and for those who stand, in m/s: by how much they leave their course within a second.
+
+    The course is that of the half second before. The figures are the percentiles that the futures stand for, from the
+    first half of the tracks in `path`, whose rows are (track, time, x, y).
+    """
+    rows, speeds, changes = np.loadtxt(path, delimiter=",", skiprows=1), [], []
+    for track in np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1):
+        times = np.arange(track[0, 1], track[-1, 1], 0.1)
+        if track[-1, 1] <= rows[:, 1].max() / 2 and len(times) > 17:
+            places = np.convolve(np.interp(times, track[:, 1], track[:, 2] + 1j * track[:, 3]), [1 / 3] * 3, "valid")
+            course = (places[5:-10] - places[:-15]) / 0.5
+            speeds.append(np.abs(course))
+            changes.append(np.abs(places[15:] - places[5:-10] - course))
+    walks, changes = np.concatenate(speeds) > 0.2, np.concatenate(changes)
+    return [tuple(np.percentile(changes[who], [25, 65, 87.5, 97.5]).tolist()) for who in (walks, ~walks)]

@@ -91,9 +91,12 @@ class Scene:
         return round(speed[(x < own_x) & (gaps < 0.5 + 0.06)].max(), 6)
 
     @property
-    def sights(self):
-        """Of the two steps that the middle and the top speed commit the robot to."""
-        return [SIGHTS[sight] for sight in self.driver.gate.permits.progress.trip.sights[:2]]
+    def sight(self):
+        return SIGHTS[self.driver.gate.permits.progress.trip.sights[0]]
+
+    def measure(self, name, argument=None):
+        """A feature of the newest report."""
+        return self.driver.gate.permits.progress.features @ self.driver.model.term(name, argument).weights
 
     @property
     def cause(self):

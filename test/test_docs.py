@@ -11,9 +11,9 @@ from recordings import site_messages, write_bag
 from samples import floor
 
 from axpomcp_ros.models import load_model
-from axpomcp_ros.models.trip import FREE, OBSTACLE
 from axpomcp_ros.rules import load_rules
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
+from axpomcp_ros.studies.floor_views import features_with
 
 ROOT = Path(__file__).parents[1]
 
@@ -41,7 +41,7 @@ def test_the_tutorial_goes_from_a_map_to_rules_that_permit_fast(tmp_path):
     run_commands("docs/tutorial.md", tmp_path)
     model = load_model(tmp_path / "calibrated.yaml")
     rules = load_rules(tmp_path / "rules.yaml", model)
-    assert [rules.permits(2, model.features_of(model.prior, sight)) for sight in (FREE, OBSTACLE)] == [True, False]
+    assert [rules.permits(2, features_with(model, "somebody who stands", x, 0)) for x in (4, 1.8)] == [True, False]
 
 
 def test_python_examples_run(tmp_path):

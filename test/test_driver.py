@@ -49,7 +49,7 @@ def test_slowing_for_what_has_long_been_in_sight_is_ramped_at_the_deceleration(t
 
 
 def test_a_robot_that_is_only_setting_off_is_not_ramped_down_from_top_speed(tmp_path):
-    scene = Scene(tmp_path, people=[(5.4, 5.5, 0, 0)])
+    scene = Scene(tmp_path, people=[(5.6, 5.5, 0, 0)], policy=top_speed)
     scene.stay(3, command=(0, 0))
     sent = [scene.tick(OPEN._replace(x=3 + 0.1 * tick)) for tick in range(7)]
     assert sent[0] == FAST
@@ -61,7 +61,9 @@ def test_what_was_not_foreseen_applies_at_once(tmp_path, news):
     scene = Scene(tmp_path)
     assert scene.stay(3)[-1] == FAST
     if news == "stricter rules":
-        scene.driver.gate.replace_shield(Shield(scene.driver.model, None, max_risk=0))
+        scene.driver.gate.replace_shield(
+            Shield(scene.driver.model, Rules(Template(scene.driver.model, {"medium": "0 > 1"}), {}))
+        )
         assert scene.driver.limit((FAST, 0), scene.time + 0.01)[0] == pytest.approx(SLOW)
         return
     if news == "somebody appears":
@@ -136,7 +138,7 @@ def dropouts(scan):
 )
 def test_a_stopping_field_that_is_out_of_view_means_the_slowest_speed(tmp_path, laser, command, sight):
     scene = Scene(tmp_path, laser=laser)
-    assert (scene.permitted(command=(command, 0)), scene.sights) == (FAST if sight == "free" else SLOW, [sight] * 2)
+    assert (scene.permitted(command=(command, 0)), scene.sight) == (FAST if sight == "free" else SLOW, sight)
 
 
 @pytest.mark.parametrize(
@@ -162,11 +164,11 @@ def test_the_lasers_mount_is_taken_into_account(tmp_path, upside_down):
 def test_a_blind_corner_slows_the_robot_only_where_it_is_usually_busy(tmp_path, prior, slowed):
     scene = Scene(tmp_path, model=known_floor(tmp_path, prior=prior))
     assert scene.permitted() == FAST
-    assert (scene.permitted(BY_THE_RACK) < FAST, scene.sights[1]) == (slowed, "blind")
+    assert (scene.permitted(BY_THE_RACK) < FAST, scene.sight) == (slowed, "blind")
 
 
 def test_seeing_somebody_walk_about_makes_a_blind_corner_risky_for_a_while(tmp_path):
-    scene = Scene(tmp_path, model=known_floor(tmp_path, prior=[8, 1, 1]), people=[(10.2, 4.4, 0, 0)])
+    scene = Scene(tmp_path, model=known_floor(tmp_path, prior=[8, 1, 1], max_risk=0.02), people=[(10.2, 4.4, 0, 0)])
     for _ in range(3):
         for velocity in (1.0, -1.0):
             scene.people[0, 2] = velocity
@@ -190,7 +192,7 @@ def test_something_that_vanishes_right_beside_the_laser_is_still_there(tmp_path)
 def test_walls_stay_walls_when_the_localiser_is_a_quarter_of_a_metre_off(tmp_path, error):
     beside_the_rack = Pose(3, 3.45, 0)
     scene = Scene(tmp_path, error=(error[0], -error[1], error[2]))
-    assert (scene.permitted(beside_the_rack, seconds=2), scene.sights) == (FAST, ["free", "free"])
+    assert (scene.permitted(beside_the_rack, seconds=2), scene.measure("room", "fast") > 1) == (FAST, True)
 
 
 def test_scans_from_another_place_give_the_slowest_speed_until_they_fit_again(tmp_path):
@@ -240,52 +242,91 @@ def test_without_scans_the_robot_is_slow_within_half_a_second(tmp_path):
     assert scene.driver.limit((FAST, 0.6), scene.time + 0.51) == pytest.approx((SLOW, 0.15))
 
 
-def test_a_site_that_is_not_calibrated_permits_only_the_slowest_speed(tmp_path):
-    scene = Scene(tmp_path, model=floor(tmp_path))
-    assert (max(scene.stay(2)), scene.cause) == (SLOW, "uncalibrated")
+def test_a_new_site_drives_at_once_and_slows_for_somebody(tmp_path):
+    scene = Scene(tmp_path, model=floor(tmp_path), people=[(7, 5.8, 0, 0)])
+    assert (scene.permitted(), scene.meets(Pose(1, 5.5, 0), 7)) == (FAST, SLOW)
 
 
-def reckless(scene):
-    """The planner asks for top speed whatever it sees, and sends a belief to match."""
-    gate, model = scene.driver.gate, scene.driver.model
-    on_action, on_belief = gate.on_action, gate.on_belief
-    gate.on_action = lambda run, step, name, _, *times: on_action(run, step, name, len(model.mps) - 1, *times)
-    gate.on_belief = lambda run, step, name, _, *times: on_belief(run, step, name, [1] + [0] * 26 + [1], *times)
-    return scene
+def top_speed(features):
+    return "fast"
 
 
-@pytest.mark.parametrize(
-    ("speeds", "x"), [((0.3, 0.7, 1.2), 4.9), ((0.1, 0.2, 1.0, 1.05), 4.9), ((0.1, 0.18, 0.26), 3.85)]
-)
-def test_the_shield_itself_checks_every_step_that_a_speed_commits_the_robot_to(tmp_path, speeds, x):
-    scene = reckless(Scene(tmp_path, model=known_floor(tmp_path, speeds=speeds), people=[(x, 5.5, 0, 0)]))
-    assert scene.permitted() < speeds[-1]
-    assert scene.cause == "max_risk"
+@pytest.mark.parametrize("speeds", [(0.3, 0.7, 1.2), (0.1, 0.2, 1.0, 1.05), (0.1, 0.18, 0.26)])
+@pytest.mark.parametrize(("max_risk", "x", "cause"), [(1, 0.69, "obstacle"), (0.001, 0.9, "max_risk")])
+def test_the_shield_holds_a_policy_that_always_asks_for_top_speed(tmp_path, speeds, max_risk, x, cause):
+    top, model = speeds[-1], known_floor(tmp_path, speeds=speeds)
+    scene = Scene(
+        tmp_path,
+        model=model,
+        people=[(3 + x + 0.1 * top + stopping(top), 5.5, 0, 0)],
+        policy=top_speed,
+        max_risk=max_risk,
+    )
+    assert (scene.permitted() < top, scene.cause, scene.driver.verdict.requested) == (True, cause, len(speeds) - 1)
 
 
-def test_a_slow_robots_own_last_step_counts_although_it_begins_beyond_its_braking_distance(tmp_path):
-    scene = Scene(tmp_path, model=known_floor(tmp_path, speeds=(0.1, 0.18, 0.26)))
-    report = scene.driver.observer.report
+def test_a_policy_gets_the_features_and_is_obeyed_where_it_asks_for_less(tmp_path):
+    distance = known_floor(tmp_path).term("person_distance").weights
+    scene = Scene(tmp_path, people=[(3, 7.5, 0, 0)], policy=lambda features: 1 if features @ distance < 2 else 2)
+    assert [(scene.permitted(OPEN._replace(x=x)), scene.cause) for x in (3, 5)] == [
+        (MEDIUM, "planner"),
+        (FAST, "speeding_up"),
+    ]
 
-    def last_step_blocked(now):
-        progress = report(now)
-        return progress._replace(trip=progress.trip._replace(sights=(0, 7, 0, 0)))
 
-    scene.driver.observer.report = last_step_blocked
-    assert reckless(scene).permitted(command=(0, 0)) == 0.18
+@pytest.mark.parametrize("policy", [lambda features: 7, lambda features: "warp", lambda features: 1 / 0])
+def test_a_broken_policy_gives_the_slowest_speed_and_is_logged_once(tmp_path, policy, caplog):
+    scene = Scene(tmp_path, policy=policy)
+    assert (max(scene.stay(1)), scene.cause, caplog.text.count("The policy has failed")) == (SLOW, "invalid_action", 1)
+
+
+def test_a_policy_that_answers_to_histories_drives_a_route_but_not_a_site(tmp_path):
+    asked = []
+    policy = SimpleNamespace(query=lambda histories, seeds: [asked.append(len(histories[0])) or "medium"])
+    route = site([(0, 0), (6, 0)], prior=[1000, 1, 1])
+    assert max(shielded_drive(route, None, np.random.default_rng(0), Driver(route, policy=policy)).run.speeds) == 1
+    assert asked == list(range(route.steps))
+    with pytest.raises(InputError, match="must be a function"):
+        Driver(known_floor(tmp_path), policy=policy)
 
 
 def test_rules_hold_on_the_whole_site_and_the_verdict_says_why(tmp_path):
-    (tmp_path / "rules.yaml").write_text("rules: {fast: p(free) >= 1}")
+    (tmp_path / "rules.yaml").write_text("rules: {fast: corner_gap(fast) >= 0.6}")
     scene = Scene(tmp_path, rules=tmp_path / "rules.yaml")
     assert [scene.permitted(), scene.permitted(BY_THE_RACK)] == [FAST, MEDIUM]
-    assert (scene.cause, "the sight is free is at least 1" in scene.driver.verdict.reason) == ("rule", True)
+    assert (scene.cause, "any blind corner is at least 0.6 m" in scene.driver.verdict.reason) == ("rule", True)
     scene = Scene(tmp_path, people=[(3.8, 5.5, 0, 0)])
     scene.stay(1)
-    assert (
-        "the planner asks for slow: the sight is obstacle, and the near-miss risk at medium is 1"
-        in scene.driver.verdict.reason
-    )
+    assert "the planner asks for slow: something is inside the stopping field" in scene.driver.verdict.reason
+
+
+def test_between_the_scans_of_a_slow_laser_what_is_driven_comes_out_of_the_room(tmp_path):
+    scene = Scene(tmp_path, policy=top_speed, max_risk=1)
+    scene.put(5, 5, 5.2, 6)
+    assert scene.stay(3)[-1] == FAST
+    assert 0.13 < scene.measure("room", "fast") < 0.24
+    causes = []
+    for tick in range(1, 5):
+        scene.driver.limit((FAST, 0), scene.time + 0.1 * tick)
+        causes.append(scene.cause)
+    assert causes == ["permitted", "permitted", "short_sight", "short_sight"]
+
+
+def test_a_slow_laser_widens_the_berth(tmp_path):
+    berths = []
+    for period in (0.1, 0.2):
+        scene = Scene(tmp_path, people=[(5.5, 5.5, 0, 0)])
+        scene.period = period
+        scene.stay(2)
+        berths.append(scene.measure("standing_berth", "fast"))
+    assert berths[0] - berths[1] == pytest.approx(0.1 * FAST, abs=0.04)
+
+
+@pytest.mark.parametrize(("aside", "radius", "slowed"), [(0.25, 0.02, True), (0.45, 0.02, False), (0.85, 0.4, True)])
+def test_a_pole_may_come_a_little_nearer_than_what_could_be_somebody(tmp_path, aside, radius, slowed):
+    scene = Scene(tmp_path)
+    scene.beams, scene.furniture = 1080, np.array([(5, 5.5 + aside, radius)])
+    assert (scene.drive(Pose(1, 5.5, 0), 6)[:, 1].min() < FAST) == slowed
 
 
 def test_a_misspelt_parameter_is_refused(tmp_path):
@@ -352,4 +393,4 @@ def test_it_takes_rules_as_synthesis_gives_them_but_only_for_its_own_model(tmp_p
     rules = Rules(Template(model, {"fast": "0 > 1"}), {})
     assert Scene(tmp_path, model=model, rules=rules).permitted(seconds=3) == MEDIUM
     with pytest.raises(InputError, match="another model"):
-        Driver(floor(tmp_path), rules)
+        Driver(floor(tmp_path, clearance=0.6), rules)

@@ -37,7 +37,7 @@ def test_somebody_in_the_way_is_met_slowly(tmp_path):
 @pytest.mark.parametrize("half_width", [0.1, 0.5])
 def test_the_sector_behind_the_robots_own_load_is_unseen(tmp_path, half_width):
     scene = standing_at(tmp_path, 7, laser=sector(0.15, 0, half_width), body_radius=0.22)
-    assert (scene.meets(START, 7), scene.sights) == (SLOW, ["unseen", "unseen"])
+    assert (scene.meets(START, 7), scene.sight) == (SLOW, "unseen")
 
 
 @pytest.mark.parametrize("reading", [0, np.inf])
@@ -123,7 +123,7 @@ def test_a_tables_leg_in_the_way_is_passed_slowly(tmp_path):
     scene = Scene(tmp_path)
     scene.furniture = np.array([(7, 5.8, 0.02)])
     x, speed = scene.drive(START, 7).T
-    assert speed[np.hypot(7 - x, 0.3) < 0.5].max() == pytest.approx(SLOW)
+    assert speed[np.hypot(7 - x, 0.3) < 0.5 - 0.15].max() == pytest.approx(SLOW)
 
 
 def test_a_return_that_is_too_close_to_measure_is_no_wall_even_beside_one(tmp_path):
@@ -147,10 +147,10 @@ def test_a_scans_age_counts_as_reaction_time(tmp_path):
     scene = Scene(tmp_path, people=[(7.06, 5.5, 0, 0)])
     scene.shape, scene.late = lambda *_: [(7.06, 5.5, 0.06)], 4
     assert scene.meets(START, 7) == SLOW
-    assert scene.driver.observer.step_ends[1] == pytest.approx(FAST * (0.4 + 0.1 + 0.2) + stopping(FAST))
+    assert scene.driver.progress.situation.late == pytest.approx(0.4)
 
 
 def test_somebody_beside_the_way_may_have_set_off_since_an_old_scan(tmp_path):
-    fresh, old = (standing_at(tmp_path, 4, 6.5) for _ in range(2))
+    fresh, old = (standing_at(tmp_path, 4, 6.95) for _ in range(2))
     old.late = 3
     assert old.permitted(seconds=2) < fresh.permitted(seconds=2) == FAST

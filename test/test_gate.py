@@ -203,11 +203,10 @@ def test_the_robot_does_not_outrun_what_the_observer_reported(robot):
         Trip((1.0, 0.5), (0, 0)),
         Trip((math.nan,), (0,)),
         Trip((1.0,), (9,)),
-        Trip(speed=3),
         Trip((math.inf,), (0,)),
         Trip((1.0,) * 500, (0,) * 500),
     ],
-    ids=["uneven", "falling", "NaN", "unknown sight", "unknown speed", "endless", "too long"],
+    ids=["uneven", "falling", "NaN", "unknown sight", "endless", "too long"],
 )
 def test_a_trip_that_makes_no_sense_gives_the_slowest_speed(robot, trip):
     robot.trip = trip

@@ -35,6 +35,9 @@ def after_a_zero(scene, speed, deceleration, turn=0.0):
     """The cause in each tick, for a base that slows down so."""
     scene.drive(START, 3, gain=speed / FAST)
     pose, causes = scene.pose, []
+    for _ in range(5 if turn else 0):
+        pose = Pose(pose.x + 0.1 * speed, pose.y, pose.yaw + 0.1 * turn)
+        scene.tick(pose, (speed, turn))
     for tick in range(30):
         now = max(speed - deceleration * max(0.1 * tick - 0.2, 0), 0)
         pose = Pose(pose.x + 0.1 * now, pose.y, pose.yaw + 0.1 * turn)
@@ -78,6 +81,14 @@ def test_what_takes_over_straight_after_the_stop_is_no_fault(tmp_path, forward, 
         pose = pose.then(Pose(0.1 * max(0.48 - 0.1 * tick, forward), 0, 0.1 * turn * (tick > 2)))
         scene.tick(pose)
         assert not observer.report().fault
+
+
+def test_a_robot_that_stops_and_then_swings_round_has_not_run_on(tmp_path):
+    scene = Scene(tmp_path)
+    scene.drive(START, 3, gain=SLOW / FAST)
+    for tick in range(20):
+        scene.tick(scene.pose._replace(yaw=0.1 * tick), (0, 0))
+        assert scene.cause != "not_stopped"
 
 
 def test_a_recording_need_not_keep_to_the_cap(tmp_path):

@@ -36,7 +36,7 @@ def test_a_box_in_the_way_is_one_near_miss_a_pass_with_no_shield_and_hardly_any_
     assert all(x > 5.8 for x, _ in found.shielded.places)
     assert found.constant[-1].seconds * 1.2 < found.shielded.seconds < found.constant[0].seconds * 0.7
     rows = list(csv.DictReader(trace.getvalue().splitlines()))
-    slowed = [row for row in rows if float(row["cap"]) == SLOW and "sight" in row["reason"]]
+    slowed = [row for row in rows if float(row["cap"]) == SLOW and row["cause"] == "planner"]
     assert len(slowed) >= 6
     assert all(3.5 < float(row["x"]) < 6.3 and abs(float(row["y"]) - 5.5) < 0.1 for row in slowed)
     first_ramp = [float(row["cap"]) for row in rows if float(row["cap"]) > SLOW][:10]
@@ -61,7 +61,7 @@ def test_a_stop_costs_every_speed_its_time_but_parking_does_not(tmp_path):
 def test_a_slow_recording_foretells_the_speed_and_the_near_misses_of_real_drives(tmp_path):
     world = World(hall(tmp_path), people=8, seed=1)
     model = calibrated(world, 600)
-    found = replay(Driver(model), recording(SiteRobot(world, 0), 900), max_risks=[0.002])
+    found = replay(Driver(model), recording(SiteRobot(world, 0), 900), max_risks=[0.0002])
     another_day = replay(Driver(model), recording(SiteRobot(world, 2), 900))  # each has only about nine near misses
     *_, free = capped(SiteRobot(world, 1), lambda: FAST, 3000)
     *_, held = shielded(SiteRobot(world, 1), Driver(model), 900)
@@ -69,7 +69,14 @@ def test_a_slow_recording_foretells_the_speed_and_the_near_misses_of_real_drives
     foretold = np.mean([each.constant[-1].near_misses_per_km for each in (found, another_day)])
     assert 0.5 < foretold / (1000 * free.collisions / free.metres) < 2
     assert 1000 * held.collisions / held.metres < found.shielded.near_misses_interval[1]
-    assert found.trade_off[0.002].seconds > 1.1 * found.shielded.seconds
+    assert found.trade_off[0.0002].seconds > 1.1 * found.shielded.seconds
+
+
+def test_a_recording_at_full_speed_foretells_the_speed_too(tmp_path):
+    world = World(hall(tmp_path), people=8, seed=1)
+    found = replay(Driver(world.site), recording(SiteRobot(world, 0), 600, FAST))
+    *_, held = shielded(SiteRobot(world, 0), Driver(world.site), 600)
+    assert found.metres / found.shielded.seconds == pytest.approx(held.metres / held.seconds, rel=0.1)
 
 
 @pytest.mark.parametrize("count", [0, 1, 7, 40])
@@ -105,13 +112,13 @@ def test_drift_says_how_a_day_differs_and_where(tmp_path, chances, minutes, kind
     assert kind != "busier" or found.people == pytest.approx(3, rel=0.15)
 
 
-@pytest.mark.parametrize(("every", "alarmed"), [(3.5, True), (1000, False)])
-def test_the_running_robot_raises_an_alarm_when_its_near_misses_exceed_the_bound(tmp_path, every, alarmed):
-    """Now and then somebody appears right in front of it, for one scan."""
-    scene, count = Scene(tmp_path, max_risk=0.01, recorded=True), 0
-    for tick in range(8 * 80):
+@pytest.mark.parametrize(("every", "alarmed"), [(32, True), (1000, False)])
+def test_the_running_robot_raises_an_alarm_when_its_near_misses_are_well_above_the_forecast(tmp_path, every, alarmed):
+    """Now and then somebody darts in front of it. Every 32 s is 26 in a km, which `max_risk` alone would allow."""
+    scene, count = Scene(tmp_path, recorded=True), 0
+    for tick in range(20 * 80):
         pose = Pose(1 + 0.12 * (tick % 80), 5.5, 0)
-        appears = tick % round(every * 10) == 20 and tick % 80 > 5
+        appears = tick % round(every * 10) == 20
         scene.people, count = np.array([(pose.x + 0.6, 5.5, 0.0, 0.0)] * appears).reshape(-1, 4), count + appears
         scene.tick(pose)
     assert scene.driver.observer.near_misses.count == count
@@ -119,7 +126,7 @@ def test_the_running_robot_raises_an_alarm_when_its_near_misses_exceed_the_bound
 
 
 def test_the_command_writes_its_figures_and_a_self_contained_report(tmp_path, axpomcp):
-    floor(tmp_path).file.save(tmp_path / "site.yaml")
+    floor(tmp_path, slowest_only=True).file.save(tmp_path / "site.yaml")
     write_bag(tmp_path / "drive", site_messages(SiteRobot(World(floor(tmp_path), people=2), 0), 170))
     plain = axpomcp("replay", "site.yaml", "drive")
     assert plain["seconds_shielded"] == pytest.approx(plain["constant"][0]["seconds"], rel=0.02)
@@ -130,12 +137,12 @@ def test_the_command_writes_its_figures_and_a_self_contained_report(tmp_path, ax
     assert found["trade_off"][0]["seconds"] > found["trade_off"][-1]["seconds"]
     assert found["near_misses_per_km_shielded_interval"][1] > found["near_misses_per_km_shielded"]
     page = (tmp_path / "r.html").read_text()
-    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 3
+    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 5
     assert ("<i>" in page, "1.2 m/s" in page, "never saw" in page) == (False, True, True)
     assert (tmp_path / "t.png").read_bytes().startswith(b"\x89PNG")
 
     (tmp_path / "rules.yaml").write_text("rules: {fast: risk(fast) <= 0.01}")
-    assert "3 minutes of driving" in axpomcp("check", "<i>.yaml", "rules.yaml", "--report", "c.html")["basis"]
+    assert "3 minutes of recordings" in axpomcp("check", "<i>.yaml", "rules.yaml", "--report", "c.html")["basis"]
     assert re.findall("<h2>(.*?)</h2>", (tmp_path / "c.html").read_text())[:3] == [
         "Permitted speed at a blind corner",
         "How busy each place is",
@@ -143,7 +150,7 @@ def test_the_command_writes_its_figures_and_a_self_contained_report(tmp_path, ax
     ]
     write_bag(tmp_path / "crowd", site_messages(SiteRobot(World(floor(tmp_path), people=12), 0), 170))
     changes = " ".join(axpomcp("calibrate", "<i>.yaml", "crowd", "-o", "again.yaml")["changes"])
-    assert ("Segments that are busier" in changes, "run synthesize again" in changes) == (True, True)
+    assert ("Segments that are busier" in changes, "run synthesize again" in changes) == (True, False)
 
 
 def test_a_route_is_replayed_too(tmp_path, axpomcp):

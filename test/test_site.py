@@ -1,6 +1,5 @@
-"""Site files, their beliefs, and the search and the rules on them."""
+"""Site files, and their beliefs."""
 
-import itertools
 import math
 import shutil
 
@@ -8,17 +7,12 @@ import numpy as np
 import pytest
 import yaml
 from PIL import Image
-from samples import RISKS, known_floor, write_map
+from samples import known_floor, write_map
 
 from axpomcp_ros.api import Driver, InputError, load_model
-from axpomcp_ros.driving.live_planner import LivePlanner
 from axpomcp_ros.models.site_file import centre_of, segment_at
-from axpomcp_ros.models.trip import ASIDE, BLIND, FREE, SIGHTS, Progress, Trip
-from axpomcp_ros.planning.planner import Planner
-from axpomcp_ros.planning.settings import Settings
+from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.shield.permits import progress_fault
-from axpomcp_ros.traces import load_traces
-from axpomcp_ros.traces.csv_trace import append_to
 
 BUSY = np.array([0.002, 0.1, 0.5])
 
@@ -93,7 +87,7 @@ def test_a_changed_map_is_refused_with_the_way_to_accept_it(tmp_path):
     assert Driver(path).model.fingerprint == before.fingerprint
 
 
-def test_rules_depend_on_the_tables_alone(tmp_path):
+def test_rules_depend_on_the_robot_alone(tmp_path):
     own = known_floor(tmp_path).fingerprint
     assert known_floor(tmp_path, segments=[[1, 1, 0, 0, 1]], prior=[1, 1, 1], max_risk=0.1).fingerprint == own
     assert own not in [known_floor(tmp_path, **{key: 0.6}).fingerprint for key in ("clearance", "deceleration")]
@@ -105,9 +99,8 @@ def test_rules_depend_on_the_tables_alone(tmp_path):
         ({"segments": [[1, 1, 1, 1]]}, r"segments\[0\], after its x and y, has 2 entries"),
         ({"segments": [[1, 1, 1, 1, 1], [0.5, 1.9, 1, 1, 1]]}, "same 2 m square"),
         ({"segments": [[1, 1, 2, -1, 1]]}, "negative"),
-        ({"sights": {"free": 1}}, "needs just free, shaded"),
         ({"busy": [0.1, 0.2]}, "busy has 2 entries"),
-        ({"format": 3}, "format"),
+        ({"format": 4}, "format"),
     ],
 )
 def test_a_damaged_site_file_names_the_key(tmp_path, changes, message):
@@ -127,88 +120,18 @@ def test_the_belief_is_bayess_rule_over_the_looks(tmp_path):
     assert model.chances(segment_at(9, 9)) == pytest.approx([0.98, 0.01, 0.01])
 
 
-def exact_q(trip, chances, step, speed, belief):
-    """Each speed's value by expectimax, from the manual's account of what the planner earns."""
-    mps, risks = [0.3, 0.7, 1.2], np.array([RISKS[sight] for sight in SIGHTS])
-    lengths, penalty = np.diff([0, *trip.ends]), (1 / 0.3 - 1 / 1.2) / 0.04
-    beliefs = [
-        belief if segment == trip.segments[step] else own for segment, own in zip(trip.segments, chances, strict=True)
-    ]
-    worst = [
-        max((beliefs[i] @ risks[trip.sights[i]] for i in range(step, step + level) if i < 4), default=0)
-        for level in range(3)
-    ]
-    rates, values = 1 / 0.3 - 1 / np.array(mps) - penalty * np.array(worst), []
-    for top in mps:
-        before = min(speed, top)
-        after = min(math.sqrt(before**2 + lengths[step]), top)
-        value = lengths[step] * np.interp([before, after], mps, rates).mean()
-        if step < 3 and trip.segments[step + 1] != trip.segments[step]:
-            value += max(exact_q(trip, chances, step + 1, after, chances[step + 1]))
-        elif step < 3:
-            for joint in (belief * BUSY, belief * (1 - BUSY)):
-                value += joint.sum() * max(exact_q(trip, chances, step + 1, after, joint / joint.sum()))
-        values.append(value)
-    return values
-
-
-def random_trips(model, count):
-    rng = np.random.default_rng(0)
-    for _ in range(count):
-        sights = rng.choice(len(SIGHTS), 4, p=np.array([6, 4, 4, 3, 2, 1, 0, 1, 0]) / 21)
-        segments = rng.integers(2, size=4).cumsum()
-        quiet, busy = (tuple(rng.integers(most, size=5)[segments].tolist()) for most in (5, 2))
-        trip = Trip((0.6, 1.3, 2, 2.7), tuple(sights.tolist()), tuple(segments.tolist()), quiet, busy, rng.integers(3))
-        belief = model.situated(model.initial(), Progress(0, 1, 0, 0, trip))
-        yield belief, exact_q(trip, belief.weights, 0, model.mps[trip.speed], belief.weights[0])
-
-
-@pytest.mark.parametrize(("search", "share"), [("tuned", 0.001), ("textbook", 0.1)])
-def test_the_search_on_a_trip_matches_expectimax(tmp_path, search, share):
-    """Its regret is at most this share of a random choice's."""
-    model = known_floor(tmp_path, prior=[2, 1, 1])
-    planner = Planner(model, Settings(search=search))
-    cases = [(planner.decide(belief).action, q) for belief, q in random_trips(model, 60)]
-    assert np.mean([max(q) - q[action] for action, q in cases]) < share * np.mean(
-        [max(q) - np.mean(q) for _, q in cases]
-    )
-    assert {action for action, _ in cases} == {0, 1, 2}
-
-
-def test_with_enough_simulations_its_value_is_exact(tmp_path):
-    model = known_floor(tmp_path, prior=[2, 1, 1])
-    planner = Planner(model, Settings(simulations=4096))
-    for belief, q in random_trips(model, 20):
-        assert planner.decide(belief).q.max() == pytest.approx(max(q), abs=1e-3)
-
-
-def test_one_rule_file_serves_the_site_and_check_proves_its_bound(axpomcp, tmp_path):
-    segments = [[1 + 2 * i, 1, 2**i, 1, 1] for i in range(6)]
-    known_floor(tmp_path, segments=segments, max_risk=0.01).file.save(tmp_path / "site.yaml")
-    found = axpomcp("synthesize", "site.yaml", "default", "-o", "rules.yaml")
-    assert (found["violations"], found["never"]) == (0, [])
-    # Medium and fast are equally risky here, so each is worth any risk up to max_risk.
-    assert 0.005 <= found["values"]["x2"] <= 0.01
-    checked = axpomcp("check", "site.yaml", "rules.yaml", "--report", "report.html")
-    assert checked["worst_risk_shielded"]["fast"] == pytest.approx(found["values"]["x2"], abs=1e-8)
-    (tmp_path / "loose.yaml").write_text("rules: {fast: p(heavy) <= 0.5 and p(blind) + p(free) >= 1}")
-    checked = axpomcp("check", "site.yaml", "loose.yaml")
-    assert checked["worst_risk"]["fast"] == pytest.approx((0.02 + 0.1) / 2)
-    assert checked["worst_risk_shielded"]["fast"] == pytest.approx(0.01)
-
-
-@pytest.mark.parametrize("changes", [{"segments": (0,)}, {"quiet": (0, -1)}, {"ends": (1,), "sights": (0,)}])
-def test_a_trip_on_a_site_needs_its_segments_and_a_step_for_each_speed(tmp_path, changes):
-    model, trip = known_floor(tmp_path), Trip((1, 2), (0, 0), (0, 0), (0, 0), (0, 0))
-    assert progress_fault(model, Progress(0, 1, 0, 0, trip)) is None
-    assert progress_fault(model, Progress(0, 1, 0, 0, trip._replace(**changes))).cause == "invalid_progress"
-
-
-def test_a_live_trace_holds_the_decisions_that_one_steps_features_explain(tmp_path):
-    model = known_floor(tmp_path, prior=[0, 0, 1])
-    live = LivePlanner(Planner(model), trace=append_to(tmp_path / "trace.csv", model, pytest.fail))
-    for stamp, sights in zip(itertools.count(), [(FREE, FREE), (FREE, ASIDE), (BLIND, BLIND), (FREE, FREE)]):
-        live.on_progress(Progress(stamp, 1, 0, 0, Trip((1, 2), sights, (0, 0), (0, 0), (0, 0), 2)))
-    recorded = load_traces(model, tmp_path / "trace.csv")
-    assert recorded.actions.tolist() == [2, 0]
-    assert recorded.features @ model.term("p", "blind").weights == pytest.approx([0, 1])
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda features: features[:-1],
+        lambda features: (2.0, *features[1:]),
+        lambda features: (*features[:-2], -1.0, 1.0),
+        lambda features: (*features[:-2], math.nan, 1.0),
+        lambda features: (*features[:-2], math.inf, 1.0),
+    ],
+)
+def test_a_report_on_a_site_needs_every_feature_and_each_must_make_sense(tmp_path, spoil):
+    model = known_floor(tmp_path)
+    features = tuple(model.features(model.initial()))
+    assert progress_fault(model, Progress(0, 1, 0, 0, features=features)) is None
+    assert progress_fault(model, Progress(0, 1, 0, 0, features=spoil(features))).cause == "invalid_progress"

@@ -7,13 +7,12 @@ from scene import FAST, Scene
 from axpomcp_ros.api import Driver, InputError, load_model
 from axpomcp_ros.calibration import site_tables
 from axpomcp_ros.calibration.events import Located, Scanned
-from axpomcp_ros.calibration.hindsight import Planned, with_plans
+from axpomcp_ros.calibration.playback import Planned, with_plans
 from axpomcp_ros.calibration.site_tally import SiteTally
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.site_file import segment_at
-from axpomcp_ros.models.trip import FREE, OBSTACLE
 from axpomcp_ros.perception.sensing import Sensing
-from axpomcp_ros.simulation.drives import capped, recording, shielded
+from axpomcp_ros.simulation.drives import capped, shielded
 from axpomcp_ros.simulation.hall import calibrated, hall
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
 from axpomcp_ros.site.floor import map_of
@@ -21,40 +20,60 @@ from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
 
 
-def result(model, events):
+def tallied(model, events):
     tally = SiteTally(model)
     tally.add_drive(events, Sensing())
-    return site_tables.calibrate(tally)
+    return tally
 
 
-@pytest.mark.parametrize("speed", [0.3, 0.7])
-@pytest.mark.parametrize(("aside", "encounters"), [(0.4, 1), (0.9, 0)])
-def test_a_box_within_the_clearance_is_one_near_miss_a_pass_at_speeds_never_driven(tmp_path, speed, aside, encounters):
+def result(model, events):
+    return site_tables.calibrate(tallied(model, events))
+
+
+def walker(time):
+    return [(10 + np.sin(time), 7 + 0.5 * np.cos(time))]
+
+
+def busy_at(site, *place):
+    return site.chances(segment_at(*place)) @ site.busy
+
+
+def added(model, events):
+    return Site(result(model, events), folder=model.folder)
+
+
+def test_a_fast_drive_teaches_as_much_as_a_slow_one_of_the_same_duration(tmp_path):
     model = floor(tmp_path)
-    found = result(model, passes(map_of(model), lambda _: [(6, 5.5 + aside)], speed=speed, count=6))
-    # Each scan tries a tick's driving at each speed, so a pass of 10 m is tried several times over.
-    passes_tried = 6 * np.array(model.mps[1:]) / speed
-    assert found.near_misses[1:].sum(axis=1) / passes_tried == pytest.approx([encounters] * 2, abs=0.25)
-    assert found.near_misses[1:, :OBSTACLE].sum() <= 0.25 * found.near_misses.sum()
+    slow, fast = (
+        added(model, passes(map_of(model), walker, speed=mps, count=count)) for mps, count in [(0.3, 4), (1.2, 16)]
+    )
+    assert [busy_at(fast, *at) for at in [(3, 5), (11, 7)]] == pytest.approx(
+        [busy_at(slow, *at) for at in [(3, 5), (11, 7)]], abs=0.05
+    )
 
 
-def test_a_slow_drive_foretells_the_near_misses_of_a_fast_one(tmp_path):
-    foretold, real = [], []
-    for seed in range(3):
-        world = World(hall(tmp_path), people=8, courtesy=0, seed=seed)
-        found = result(world.site, recording(SiteRobot(world, 0), 500))
-        *_, robot = capped(SiteRobot(world, 1), lambda: FAST, 1000)
-        foretold.append(found.near_misses[2].sum() / found.metres[2].sum())
-        real.append(robot.collisions / robot.metres)
-    assert 1 / 1.6 < sum(foretold) / sum(real) < 1.6
-    risks = Site(found.file).risks
-    assert risks[1:].min() > 0
-    assert min(np.diff(risks, axis=0).min(), np.diff(risks, axis=2).min()) >= 0
+def test_calibrating_again_adds_to_what_is_known_and_keeps_the_rules_valid(tmp_path):
+    model = floor(tmp_path)
+    day = added(model, passes(map_of(model), walker, count=6))
+    night, both = (added(each, passes(map_of(model), count=6)) for each in (model, day))
+    assert busy_at(night, 11, 7) < 0.25 * busy_at(day, 11, 7) < busy_at(both, 11, 7) < 0.75 * busy_at(day, 11, 7)
+    assert both.recorded.minutes == pytest.approx(2 * day.recorded.minutes, abs=0.1)
+    assert both.fingerprint == day.fingerprint == model.fingerprint
+
+
+def test_no_calibration_shrinks_the_berth_round_somebody_in_view(tmp_path):
+    model = floor(tmp_path)
+    night = added(model, passes(map_of(model), lambda _: [(x, 6.3) for x in range(2, 11)]))
+    tracks = [
+        Scene(tmp_path, model=each, people=[(6, 6.45, 0, 0)]).drive(Pose(1, 5.5, 0), 8) for each in (model, night)
+    ]
+    assert tracks[0][:, 1].min() < FAST
+    assert tracks[1] == pytest.approx(tracks[0])
 
 
 def test_each_segment_gets_its_own_prior_and_one_never_seen_is_taken_to_be_busy(tmp_path):
     model = floor(tmp_path)
-    found = Site(result(model, passes(map_of(model), lambda t: [(10 + np.sin(t), 7 + 0.5 * np.cos(t))], count=6)).file)
+    found = added(model, passes(map_of(model), walker, count=6))
     quiet, busy, never_seen = (found.chances(segment_at(*at)) @ found.busy for at in [(3, 5), (11, 7), (5, 1)])
     assert segment_at(5, 1) not in found.priors  # behind the rack
     assert quiet < 0.03 < 0.25 < busy <= never_seen == 0.5
@@ -68,20 +87,19 @@ def test_a_clean_site_comes_out_fast(tmp_path):
     assert robot.metres > 0.97 * unlimited.metres
 
 
-def test_a_site_that_was_calibrated_empty_still_slows_for_somebody(tmp_path):
+def test_a_marked_collision_makes_its_place_busy(tmp_path):
     model = floor(tmp_path)
-    found = Site(result(model, passes(map_of(model))).file, folder=tmp_path)
-    assert [Scene(tmp_path, model=found, people=people).permitted() for people in ([], [(3.6, 6.3, 0, 0)])] == [
-        FAST,
+    without, marked = (added(model, passes(map_of(model), marks=marks)) for marks in ([], [5]))
+    assert (marked.recorded.near_misses, marked.recorded.places) == (3, [(5, 5.5)])
+    assert busy_at(without, 5, 5) < 0.05 < 0.2 < busy_at(marked, 5, 5)
+
+
+def test_a_site_that_is_held_to_its_slowest_speed_drives_once_it_is_calibrated(tmp_path):
+    model = floor(tmp_path, slowest_only=True)
+    assert [Scene(tmp_path, model=each).permitted() for each in (model, added(model, passes(map_of(model))))] == [
         0.3,
+        FAST,
     ]
-
-
-def test_each_collision_that_the_laser_did_not_see_adds_one_near_miss(tmp_path):
-    model = floor(tmp_path)
-    without, marked = (result(model, passes(map_of(model), marks=marks)) for marks in ([], [4, 8]))
-    assert (without.near_misses.sum(), marked.near_misses[1:, FREE].tolist()) == (0, [6, 6])
-    assert (Site(marked.file).risks[1:, FREE] > 3 * Site(without.file).risks[1:, FREE]).all()
 
 
 def test_a_laser_too_narrow_for_the_stopping_field_is_pointed_out(tmp_path):
@@ -93,13 +111,13 @@ def test_a_laser_too_narrow_for_the_stopping_field_is_pointed_out(tmp_path):
         )
 
     model = floor(tmp_path)
-    assert "out of the laser's view" in result(model, map(narrowed, passes(map_of(model)))).notes[0]
+    assert "out of the laser's view" in site_tables.notes(tallied(model, map(narrowed, passes(map_of(model)))))[0]
 
 
-def test_too_little_driving_is_refused(tmp_path):
+def test_a_recording_that_is_too_short_is_refused(tmp_path):
     model = floor(tmp_path)
-    with pytest.raises(InputError, match="too little driving: 10 m"):
-        result(model, passes(map_of(model), count=1))
+    with pytest.raises(InputError, match="too short: 8 s"):
+        result(model, passes(map_of(model), count=1, speed=1.2))
 
 
 @pytest.mark.parametrize(("size", "message"), [((6.2, 7), "sees through the map's walls"), ((1, 5.25), "is not on it")])
@@ -114,7 +132,7 @@ def test_a_drive_somewhere_else_is_refused(tmp_path, size, message):
 def test_a_recorded_map_that_is_not_the_sites_is_refused(tmp_path):
     model = floor(tmp_path)
     own = map_of(model)
-    assert result(model, [own, *passes(own)]).file.calibrated
+    assert result(model, [own, *passes(own)]).segments
     with pytest.raises(InputError, match="not the one that the site was made from"):
         result(model, [own._replace(origin=(0.5, 0.5)), *passes(own)])
 
@@ -145,15 +163,14 @@ def test_calibrate_takes_a_bag_and_its_result_finds_the_map_from_another_folder(
     assert "also an input" in axpomcp("calibrate", "site.yaml", "bag", "-o", "map.yaml", fails=True)
 
 
-def test_the_intel_lab_is_calibrated_and_replayed_on_a_map_built_from_its_poses(axpomcp, tmp_path, data):
+def test_scans_too_far_apart_to_show_motion_are_refused_but_the_intel_lab_is_driven_all_the_same(
+    axpomcp, tmp_path, data
+):
     log = list(carmen_log(data / "laser" / "intel_corrected.clf.bz2"))
     write_built_map(tmp_path, log)
     write_bag(tmp_path / "bag", carmen_messages(log))
     axpomcp("site", "map.yaml", "--speeds", "0.3,0.7,1.2", "-o", "site.yaml")
-    found = axpomcp("calibrate", "site.yaml", "bag", "-o", "site.yaml")
-    driven = np.hypot(*np.diff([pose[:2] for _, pose, _ in log], axis=0).T).sum()
-    assert found["metres"] == pytest.approx(driven, rel=0.05)
-    assert "too far apart" in found["notes"][0]
+    assert "too far apart" in axpomcp("calibrate", "site.yaml", "bag", "-o", "site.yaml", fails=True)
     verdicts = list(replayed(Driver(load_model(tmp_path / "site.yaml")), log))
     assert not any(verdict.cause == "wrong_map" for verdict in verdicts)
-    assert 0.5 < np.mean([verdict.permitted == 2 for verdict in verdicts]) < 0.95
+    assert 0.5 < np.mean([verdict.permitted > 0 for verdict in verdicts]) < 0.95

@@ -1,12 +1,10 @@
 """What calibrating again has changed, in sentences."""
 
-import numpy as np
-
 from axpomcp_ros.models.basis import odds
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.site_file import centre_of
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.models.trip import SIGHTS
+from axpomcp_ros.models.velocity import Velocity
 
 RATIO = 1.5  # by which a figure must have changed to be worth a word
 NOTICEABLE = 0.05  # and by how much, for the share of the looks that find somebody
@@ -17,22 +15,21 @@ def changes_between(before: SpeedModel, after: SpeedModel) -> list[str]:
     """Nothing, for a model that was not calibrated."""
     if not before.calibrated:
         return []
-    found = _risks(before, after)
     if isinstance(before, Site) and isinstance(after, Site):
-        found += _floor(before, after)
-    found = found or [f"No risk and no place has changed by a factor of {RATIO:g}."]
+        return _floor(before, after) or [f"No place has changed by a factor of {RATIO:g}."]
+    assert isinstance(before, Velocity)
+    assert isinstance(after, Velocity)
+    found = _risks(before, after)
+    found = found or [f"No risk has changed by a factor of {RATIO:g}."]
     if before.fingerprint != after.fingerprint:
         found.append("Rules for the old model do not fit this one: run synthesize again.")
     return found
 
 
-def _risks(before: SpeedModel, after: SpeedModel) -> list[str]:
-    """On a site, each sight's in the busiest places."""
-    kinds = [f"the sight {sight}" for sight in SIGHTS] if after.has_sights else after.states
+def _risks(before: Velocity, after: Velocity) -> list[str]:
     found = []
-    for speed, old_row, new_row in zip(after.actions, before.collision, after.collision, strict=True):
-        olds, news = (np.reshape(row, (len(kinds), -1)).max(axis=1) for row in (old_row, new_row))
-        for kind, old, new in zip(kinds, olds, news, strict=True):
+    for speed, olds, news in zip(after.actions, before.collision, after.collision, strict=True):
+        for kind, old, new in zip(after.states, olds, news, strict=True):
             if new > RATIO * old or old > RATIO * new:
                 was, now = odds(old, after.risk_unit), odds(new, after.risk_unit)
                 found.append(f"The risk at {speed} with {kind} {'rose' if new > old else 'fell'} from {was} to {now}.")

@@ -9,6 +9,7 @@ import numpy as np
 
 from axpomcp_ros.calibration.events import Collided, Event, Located
 from axpomcp_ros.calibration.hindsight import Hindsight, Trial
+from axpomcp_ros.calibration.playback import Playback, Reported
 from axpomcp_ros.models import UNKNOWN
 from axpomcp_ros.models.trip import OBSTACLE as IN_THE_FIELD
 from axpomcp_ros.models.velocity import Velocity
@@ -71,16 +72,18 @@ class RouteTally:
         observer = Observer(self.model, settings)
         assert isinstance(observer.course, RouteCourse)
         observer.course.place.breaks = self.breaks
-        drive, hindsight = _Drive(self, observer), Hindsight(observer, marks=False)
-        for event in hindsight.play(events, static):
+        drive, playback = _Drive(self, observer), Playback(observer)
+        hindsight = Hindsight(playback)
+        for event in playback.play(events, static):
             if isinstance(event, Located):
                 drive.on_pose(*event)
             elif isinstance(event, Collided):
                 drive.collided, self.marks = True, self.marks + 1
-            elif isinstance(event, Trial):
-                drive.on_trial(event)
+            elif isinstance(event, Reported):
+                for trial in hindsight.on_report(*event):
+                    drive.on_trial(trial)
         drive.end_run()
-        self.seconds += hindsight.seconds
+        self.seconds += playback.seconds
         self.used_map |= observer.lookout.walls is not None
 
 

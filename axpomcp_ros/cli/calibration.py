@@ -36,7 +36,7 @@ def calibrate(
     changes: o.Changes = None,
     json: o.Json = False,
 ) -> None:
-    """Learn how busy each place is, and the risk of each speed, from recordings."""
+    """Learn how busy each place is from recordings; on a route, the risk of each speed too."""
     from axpomcp_ros.bags.finding import recordings
     from axpomcp_ros.calibration.changes import changes_between
     from axpomcp_ros.files.text import require_writable
@@ -83,54 +83,21 @@ def calibrate(
 
 
 def _site(model: "Site", read: Reader, output: Path) -> Report:
-    import numpy as np
-
     from axpomcp_ros.calibration import site_tables
     from axpomcp_ros.calibration.site_tally import SiteTally
-    from axpomcp_ros.models.trip import SIGHTS
     from axpomcp_ros.site.floor import path_from
 
     tally = SiteTally(model)
     read(tally)
-    result = site_tables.calibrate(tally)
-    speeds, seen = result.file.speeds[1:], len({segment for segment, *_ in tally.visits})
-    rows = [("sight", *(heading for speed in speeds for heading in (f"at {speed.name}", "from")))]
-    for index, sight in enumerate(SIGHTS):
-        cells = []
-        for level, speed in enumerate(speeds, 1):
-            risks = min(speed.risk[sight]), max(speed.risk[sight])
-            ends = dict.fromkeys(
-                np.format_float_positional(1000 * risk, 3, fractional=False, trim="-") for risk in risks
-            )
-            cells += [
-                " to ".join(ends),
-                f"{result.near_misses[level, index]:.0f} in {result.metres[level, index]:,.0f} m",
-            ]
-        rows.append((sight, *cells))
+    file, notes = site_tables.calibrate(tally), site_tables.notes(tally)
+    seen, busy = len({segment for segment, *_ in tally.visits}), tally.busy_share
     lines = [
         f"{tally.metres:,.0f} m driven, {tally.scans:,} scans, {seen:,} segments seen.",
-        "Near misses in a km, from the quietest places to the busiest, and the evidence:",
-        *table(rows),
-        *result.notes,
+        f"Somebody was about in {busy:.1%} of the looks. The site now knows {len(file.segments):,} segments.",
+        *notes,
     ]
-    result.file.model_copy(update={"map": path_from(output, model.map_path)}).save(output, heading="\n".join(lines))
-
-    def by_speed(values: Any) -> dict[str, dict[str, float]]:
-        return {
-            speed.name: dict(zip(SIGHTS, row, strict=True))
-            for speed, row in zip(speeds, values[1:].tolist(), strict=True)
-        }
-
-    content = {
-        "metres": tally.metres,
-        "scans": tally.scans,
-        "segments": seen,
-        "risks": {speed.name: speed.risk for speed in speeds},
-        "near_misses": by_speed(result.near_misses),
-        "metres_tried": by_speed(result.metres),
-        "notes": result.notes,
-    }
-    return content, lines
+    file.model_copy(update={"map": path_from(output, model.map_path)}).save(output, heading="\n".join(lines))
+    return {"metres": tally.metres, "scans": tally.scans, "segments": seen, "busy": busy, "notes": notes}, lines
 
 
 def _route(model: "Velocity", read: Reader, output: Path, labels: list[str] | None, *, collisions: bool) -> Report:

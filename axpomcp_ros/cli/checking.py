@@ -19,12 +19,13 @@ def check(
     horizon: o.Horizon = None,
     json: o.Json = False,
 ) -> None:
-    """Prove the worst risk that rules permit, and find the decisions that they do not explain."""
+    """Prove what rules guarantee, and find the decisions that they do not explain."""
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models import load_model
     from axpomcp_ros.rules.rule_file import read_rule_file
     from axpomcp_ros.shield.decision import Shield
     from axpomcp_ros.studies.audit import audit
+    from axpomcp_ros.studies.floor_views import distance_rows
     from axpomcp_ros.traces import load_traces
 
     world = load_model(model, horizon=horizon)
@@ -43,7 +44,16 @@ def check(
             write_report(report, Shield(world, strict), checked=Checked(file, found, decisions))
 
     lines = list(found.sentences)
-    if found.worst_risk:
+    if found.guarantees:
+        lines += [
+            "",
+            "Proved from the rules:",
+            *found.guarantee_lines(),
+            "",
+            *table(distance_rows(Shield(world, strict))),
+        ]
+        lines += [found.basis or "", "Nothing bounds the slowest speed."]
+    elif found.worst_risk:
         heading = f"Worst {found.risk}, proved for all beliefs of the model (max_risk is {found.max_risk:g}):"
         lines += ["", heading, *table(found.risk_rows()), found.basis or "", *found.risk_notes()]
     if decisions:

@@ -34,7 +34,7 @@ def site(
     preview: Annotated[Path | None, Option(metavar="OUT.png", help="Beside the output by default.")] = None,
     json: o.Json = False,
 ) -> None:
-    """Make a model file for a whole floor. Until it is calibrated, it permits only the slowest speed."""
+    """Make a model file for a whole floor. A robot can drive with it at once."""
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models.braking import Braking
     from axpomcp_ros.models.site import Site
@@ -58,10 +58,10 @@ def site(
         segments = floor.segments_of(static)
     file = floor.new_site(static, floor.path_from(output, map_), levels, braking, clearance, max_risk)
     save_preview(static, segments, preview)
-    file.save(output, heading="Not calibrated: record a slow drive, and run `axpomcp calibrate` next.")
+    file.save(output, heading="Every place is taken to be busy, until `axpomcp calibrate` has seen it.")
     stopping, notes = braking.distance(levels[-1]), disagreements(known, Site(file, output.stem, output.parent))
     lines = [
-        f"{len(segments):,} segments of {SEGMENT:g} by {SEGMENT:g} m, not calibrated.",
+        f"{len(segments):,} segments of {SEGMENT:g} by {SEGMENT:g} m, all taken to be busy.",
         f"At top speed the robot needs {stopping:.2f} m to stop.",
         *notes,
         f"Wrote {output} and {preview}.",

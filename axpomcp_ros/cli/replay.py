@@ -19,8 +19,8 @@ MAX_RISKS = (0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.2)  # of the trade-off
 
 def replay(
     model: Annotated[str, Argument(metavar="MODEL", help="A site, or a model file with a route.")],
-    bag: Annotated[Path, Argument(metavar="BAG", help="A drive, best at the slowest speed.")],
-    rules: Annotated[str, Option(metavar="FILE|none", help="With none, max_risk alone applies.")] = "none",
+    bag: Annotated[Path, Argument(metavar="BAG", help="A drive at any speed.")],
+    rules: Annotated[str, Option(metavar="FILE|none", help="With none, braking and max_risk alone apply.")] = "none",
     max_risk: Annotated[float | None, Option(min=1e-6, max=1, metavar="P", help="In place of the model's.")] = None,
     trace: Annotated[Path | None, Option(metavar="OUT.csv", help="Every change of the cap: where, and why.")] = None,
     trade_off: Annotated[

@@ -17,7 +17,9 @@ from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.perception.paths import Motion
 from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.planning.agent import PolicyAgent
 from axpomcp_ros.planning.planner import Planner
+from axpomcp_ros.planning.policy import AnyPolicy
 from axpomcp_ros.planning.settings import Settings
 from axpomcp_ros.rules import Rules
 from axpomcp_ros.shield.decision import NO_RULES, Shield, load_shield
@@ -42,8 +44,10 @@ class Driver:
 
     Args:
         model: A site or a route, as a file or as loaded by `load_model`.
-        rules: A rule file for that model, or `Rules`. With none, `max_risk` alone applies.
+        rules: A rule file for that model, or `Rules`. With none, braking and `max_risk` alone apply.
         map: For a route, a map in Nav2's format, whose walls then do not count as clutter. A site finds its own.
+        policy: Chooses the speed in the planner's place, as in `evaluate`. The shield holds it all the same. On a site
+            it must be a function, since no history leads to a robot's situation.
         **parameters: The nodes' own for sensing, searching and braking, such as `laser_x=0.2` or `max_risk=0.01`.
             With `recorded=True` the poses are a recording's, so it is no fault that they do not keep to the cap.
 
@@ -57,6 +61,7 @@ class Driver:
         rules: PathLike | Rules | None = None,
         *,
         map: PathLike | None = None,
+        policy: AnyPolicy | None = None,
         **parameters: Any,
     ) -> None:
         self.settings = settings = validate(Parameters, parameters)
@@ -73,7 +78,10 @@ class Driver:
         if map:
             self.observer.on_map(load_map(map))
         self.recorded = settings.recorded
-        self.live = LivePlanner(Planner(model, settings))
+        if model.has_sights and hasattr(policy, "query"):
+            raise InputError("on a site, a policy must be a function of the features or the belief")
+        self.live = LivePlanner(Planner(model, settings) if policy is None else PolicyAgent(model, policy))
+        self.observer.max_risk = shield.max_risk
         self._shielded = ShieldedPlanner(self.live, self.gate)
         self.progress: Progress | None = None  # what the observer had to report at the last command
 
@@ -133,5 +141,5 @@ class Driver:
 
     @property
     def alarm(self) -> str | None:
-        """A sentence if the robot's own near misses are significantly more than `max_risk` allows, and else None."""
-        return self.observer.alarm(self.gate.permits.shield.max_risk)
+        """A sentence if the robot's own near misses are well above the forecast, and else None."""
+        return self.observer.near_misses.alarm

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.models import UNKNOWN, Belief
+from axpomcp_ros.models import UNKNOWN, Belief, History
+from axpomcp_ros.models.site import Seen, Site
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.trip import Progress
+from axpomcp_ros.planning.agent import PolicyAgent
 from axpomcp_ros.planning.planner import Decision, Planner
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.shield.evidence import Evidence
@@ -24,6 +26,12 @@ class Plan(NamedTuple):
     decision: Decision
     chosen_freely: bool
 
+    def asks_as(self, other: "Plan | None") -> bool:
+        """Whether the shield would make the same of both. On a site it reads only the action."""
+        if other is None or not isinstance(self.belief.context, Seen):
+            return self is other
+        return (self.run, self.decision.action) == (other.run, other.decision.action)
+
 
 class LivePlanner:
     """`mask` restricts the search at its root. `trace` gets a row for each decision once it has been driven.
@@ -32,14 +40,19 @@ class LivePlanner:
     """
 
     def __init__(
-        self, planner: Planner, *, seed: int = 0, mask: Shield | None = None, trace: TraceWriter | None = None
+        self,
+        planner: Planner | PolicyAgent,
+        *,
+        seed: int = 0,
+        mask: Shield | None = None,
+        trace: TraceWriter | None = None,
     ) -> None:
         assert isinstance(planner.model, SpeedModel)
         self.planner, self.model, self.seed, self.mask, self.trace = planner, planner.model, seed, mask, trace
         self.plan: Plan | None = None
         self._evidence = Evidence(self.model)
-        self._question: Hashable = None  # that `plan` answers
-        self._progress: Progress | None = None  # that put it
+        self._question: Hashable = None  # that `plan` answers, on a route
+        self._progress: Progress | None = None  # or on a site
 
     def on_history(self, run: int, first_step: int, speeds: Sequence[int], observations: Sequence[int]) -> None:
         if self.model.has_sights:
@@ -53,30 +66,36 @@ class LivePlanner:
         assert self._evidence.belief
         if before and before.run == run and before.belief.step < self._evidence.belief.step <= len(observations):
             self._record(before, speeds[before.belief.step], observations[before.belief.step])
-        self._decide(run, self._evidence.belief)
+        if self._question != (question := (run, self.model.key(self._evidence.belief))):
+            self._question = question
+            history = () if isinstance(self.planner, Planner) else tuple(zip(speeds, observations, strict=True))
+            self._decide(run, self._evidence.belief, history)
 
     def on_progress(self, progress: Progress) -> None:
-        """Only a model with sights has anything to decide anew."""
-        if self.plan and progress.repeats(self._progress):
+        """Only a site has anything to decide anew."""
+        model, situation, before = self.model, progress.situation, self.plan
+        if not isinstance(model, Site) or progress_fault(model, progress):
             return
-        if self.model.has_sights and self._evidence.belief and not progress_fault(self.model, progress):
-            before, self._progress = self.plan, progress
-            self._decide(progress.run, self.model.situated(self._evidence.belief, progress))
-            if before and before is not self.plan:
-                self._record(before, progress.trip.speed, UNKNOWN)
+        if situation is None:
+            self.plan = None
+            return
+        self._decide(progress.run, model.situated(situation, np.array(progress.features)), ())
+        if before and not progress.repeats(self._progress):
+            self._record(before, situation.level, UNKNOWN)
+        self._progress = progress
 
-    def _decide(self, run: int, belief: Belief) -> None:
-        model = self.model
-        if self._question == (question := (run, model.key(belief))):
-            return
-        self.plan, self._question = None, question
+    def _decide(self, run: int, belief: Belief, history: History) -> None:
+        model, self.plan = self.model, None
         if belief.done:
             return
         # Evidence that this run never saw may have been bad.
         informed = model.has_all_evidence(belief.step, self._evidence.first_step)
         permitted = self.mask.permitted(model.features(belief)) if self.mask else None
         permitted = permitted if informed else np.arange(len(model.actions)) == 0
-        decision = self.planner.decide(belief, seed=self.seed + belief.step, permitted=permitted)
+        if isinstance(self.planner, Planner):
+            decision = self.planner.decide(belief, seed=self.seed + belief.step, permitted=permitted)
+        else:
+            decision = self.planner.decide_or_fail(belief, history, self.seed + belief.step)
         self.plan = Plan(run, belief, decision, informed)
 
     def _record(self, plan: Plan, driven: int, observation: int) -> None:

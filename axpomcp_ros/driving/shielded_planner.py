@@ -33,7 +33,7 @@ class ShieldedPlanner:
 
     def _announce(self, now: Now) -> None:
         model, plan, (last, stamp) = self.live.model, self.live.plan, self._announced
-        if plan is None or now.ros == stamp or (plan is last and 0 < now.ros - stamp < REPEAT):
+        if plan is None or now.ros == stamp or (plan.asks_as(last) and 0 < now.ros - stamp < REPEAT):
             return
         self._announced = plan, now.ros
         place = plan.run, plan.belief.step, model.fingerprint

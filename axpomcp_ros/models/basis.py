@@ -14,14 +14,14 @@ class Recorded(Schema):
 
     metres: NonNegative
     minutes: NonNegative
-    near_misses: Annotated[int, Field(ge=0)]  # that top speed would have had
+    near_misses: Annotated[int, Field(ge=0)]  # that top speed would have had; on a site, that were marked
     # On a site: the looks that found somebody, over those that the priors expect. Drift is measured from here.
     finds: NonNegative = 1.0
     places: Annotated[list[tuple[Number, Number]], Field(max_length=MAX_PLACES)] = []  # where, on a site
 
 
 def basis(calibrated: bool, recorded: Recorded | None) -> str:
-    """A sentence to go with any claim of a bound."""
+    """A sentence to go with any claim of a bound on a route."""
     if not calibrated:
         return "The model is NOT calibrated: its risks are placeholders, so this says nothing about a real robot."
     if recorded is None:

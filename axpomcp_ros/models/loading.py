@@ -1,9 +1,11 @@
 """From a bundled name or a path to a model."""
 
+import logging
 from pathlib import Path
+from typing import Any
 
 from axpomcp_ros.files.errors import InputError, located
-from axpomcp_ros.files.names import index_of, suggestion
+from axpomcp_ros.files.names import index_of, plain, suggestion
 from axpomcp_ros.files.python_file import defined_in, file_of
 from axpomcp_ros.files.schema import validate
 from axpomcp_ros.files.text import PathLike
@@ -11,10 +13,13 @@ from axpomcp_ros.files.yaml_file import read_yaml
 from axpomcp_ros.models.model import Model
 from axpomcp_ros.models.rocksample import RockSample, RockSampleFile
 from axpomcp_ros.models.site import Site
-from axpomcp_ros.models.site_file import SiteFile
+from axpomcp_ros.models.site_file import FORMAT, SiteFile
+from axpomcp_ros.models.site_format_2 import migrated
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.models.velocity_file import VelocityFile
+
+log = logging.getLogger(__name__)
 
 BUNDLED = ("velocity", "look_first", "tiger", "rocksample_7_8")
 KINDS = ("velocity", "site", "rocksample")
@@ -52,8 +57,18 @@ def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
         if content[key] == "rocksample":
             return RockSample(validate(RockSampleFile, content), path.stem)
         if content[key] == "site":
-            return Site(validate(SiteFile, content), path.stem, path.expanduser().resolve().parent)
+            return Site(_site_file(content, path), path.stem, path.expanduser().resolve().parent)
         return Velocity(validate(VelocityFile, content), path.stem)
+
+
+def _site_file(content: dict[str, Any], path: Path) -> SiteFile:
+    """Format 2 could leave its number out, but always had `sights`."""
+    keys = {plain(key): value for key, value in content.items()}
+    if str(keys.get("format", 2 if "sights" in keys else FORMAT)).removesuffix(".0") != "2":
+        return validate(SiteFile, content)
+    file, change = migrated(content)
+    log.warning("%s: %s", path, change)
+    return file
 
 
 def _own_model(source: PathLike) -> Model:

@@ -36,6 +36,7 @@ class Term(NamedTuple):
 
     weights: np.ndarray
     phrase: str
+    unit: str = ""  # of a number that it is compared with
 
 
 class Model(ABC):
@@ -52,6 +53,7 @@ class Model(ABC):
     risk_name = "risk"  # in sentences
     risk_events = "collisions"  # what it is the risk of
     map_path: Path | None = None  # if it has a map of its own
+    former_fingerprint: str | None = None  # by which rule files of an earlier format name it
     functions: tuple[str, ...] = ("p",)  # of the rule language
 
     def __init__(
@@ -129,6 +131,10 @@ class Model(ABC):
         """Each of the `extras` at these steps, if the step alone fixes them. It is NaN past the last step."""
         return None
 
+    def can_brake(self, features: np.ndarray, action: int) -> np.ndarray:
+        """Whether the robot would still be slow in time for whatever holds its course."""
+        return np.ones(features.shape[:-1], bool)
+
     def risk_in(self, features: np.ndarray, action: int) -> np.ndarray:
         """The action's risk, for one belief's features or rows of them."""
         return np.zeros(features.shape[:-1])
@@ -160,7 +166,8 @@ class Model(ABC):
             raise InputError(f"{name} needs a name or an index in brackets, such as {name}(0)")
         if name in extras:
             raise InputError(f"{name} takes nothing in brackets")
-        raise InputError(f"unknown feature '{name}'; {suggestion(name, [*self.functions, *extras])}")
+        known = [*self.functions, *filter(str.isidentifier, extras)]
+        raise InputError(f"unknown feature '{name}'; {suggestion(name, known)}")
 
     def phrase_of(self, state: int) -> str:
         return f"the probability of {self.states[state]}"

@@ -5,14 +5,15 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 
 from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.files.names import listing, plain, require_distinct
-from axpomcp_ros.files.schema import Name, NonNegative, Number, Probability, Schema
+from axpomcp_ros.files.names import require_distinct
+from axpomcp_ros.files.schema import Name, NonNegative, Number, Schema
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import write_yaml
 from axpomcp_ros.models.basis import Recorded
 from axpomcp_ros.models.checks import check_prior, check_rising, check_row
 from axpomcp_ros.models.trip import SIGHTS
 
+FORMAT = 3
 DEFAULT_MAX_RISK = 0.04  # near misses in a metre
 MAX_SEGMENTS = 100_000
 SEGMENT = 2.0  # metres; segments are the squares of a grid that has a corner at the map frame's origin
@@ -32,13 +33,11 @@ def centre_of(segment: int) -> tuple[float, float]:
 class SiteSpeed(Schema):
     name: Name
     mps: Annotated[float, Field(ge=0.01, le=10)]
-    risk: dict[Name, list[Probability]]  # near misses in a metre, by sight and difficulty
 
 
 class SiteFile(Schema):
     kind: Literal["site"] = "site"
-    format: Annotated[int, Field(ge=2, le=2)] = 2
-    calibrated: bool
+    format: Annotated[int, Field(ge=FORMAT, le=FORMAT)] = FORMAT
     map: str  # from this file's folder
     walls: str  # the map's fingerprint
     max_risk: Annotated[float, Field(ge=1e-6, le=1)]
@@ -47,11 +46,16 @@ class SiteFile(Schema):
     reaction_time: Annotated[float, Field(ge=0, le=5)]
     difficulties: Annotated[list[Name], Field(min_length=1, max_length=8)]
     busy: list[Annotated[float, Field(gt=0, lt=1)]]  # the chance that a look at a segment finds somebody
-    sights: dict[Name, NonNegative]  # how often each one comes up, as weights
     speeds: Annotated[list[SiteSpeed], Field(min_length=2, max_length=16)]
     prior: list[NonNegative]  # of a segment that is not listed
-    segments: Annotated[list[list[Number]], Field(max_length=MAX_SEGMENTS)] = []  # x, y, and then the prior
+    segments: Annotated[list[list[Number]], Field(max_length=MAX_SEGMENTS)] = []  # x, y, and visits by difficulty
     recorded: Recorded | None = None
+    slowest_only: bool = False  # until it is calibrated
+    former_fingerprint: str | None = None  # in rule files that were made for it in format 2
+
+    @property
+    def states(self) -> list[str]:
+        return [f"{sight}_{difficulty}" for sight in SIGHTS for difficulty in self.difficulties]
 
     @model_validator(mode="after")
     def _consistent(self) -> "SiteFile":
@@ -60,18 +64,12 @@ class SiteFile(Schema):
         check_rising([speed.mps for speed in self.speeds])
         check_row("busy", self.busy, self.difficulties)
         check_prior("prior", self.prior, self.difficulties)
-        _check_sights("sights", self.sights)
-        if not any(self.sights.values()):
-            raise InputError("sights needs a weight above 0")
-        for i, speed in enumerate(self.speeds):
-            _check_sights(f"speeds[{i}].risk", speed.risk)
-            for sight, row in speed.risk.items():
-                check_row(f"speeds[{i}].risk.{sight}", row, self.difficulties)
         self._check_segments()
         return self
 
     def save(self, path: PathLike, *, heading: str = "") -> None:
-        write_yaml(path, self.model_dump(mode="json", exclude_none=True), heading=heading)
+        unset = None if self.slowest_only else {"slowest_only"}
+        write_yaml(path, self.model_dump(mode="json", exclude_none=True, exclude=unset), heading=heading)
 
     def _check_segments(self) -> None:
         seen = set()
@@ -82,8 +80,3 @@ class SiteFile(Schema):
             if segment_at(*row[:2]) in seen:
                 raise InputError(f"segments[{i}] is in the same {SEGMENT:g} m square as an earlier one")
             seen.add(segment_at(*row[:2]))
-
-
-def _check_sights(key: str, table: dict) -> None:
-    if set(map(plain, table)) != set(SIGHTS):
-        raise InputError(f"{key} has {listing(table)}, but needs just {listing(SIGHTS)}")

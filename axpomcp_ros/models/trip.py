@@ -2,22 +2,20 @@
 
 from typing import NamedTuple
 
+from axpomcp_ros.models.situation import Situation
+
 OFF_ROUTE = -1
 
-# What the laser says about a step now, from the best to the worst.
+# What the laser says about the way now, from the best to the worst. A route has only the first and the last two.
 SIGHTS = ("free", "shaded", "blind", "far", "aside", "near", "close", "obstacle", "unseen")
 FREE, SHADED, BLIND, FAR, ASIDE, NEAR, CLOSE, OBSTACLE, UNSEEN = range(len(SIGHTS))
 
 
 class Trip(NamedTuple):
-    """The next steps, which begin at the robot. On a route the model has the segments, so they are left out."""
+    """The next steps, which begin at the robot. On a site, the whole way ahead is one."""
 
     ends: tuple[float, ...] = ()  # metres from the robot
     sights: tuple[int, ...] = ()
-    segments: tuple[int, ...] = ()
-    quiet: tuple[int, ...] = ()  # recent looks at each step's segment that found nobody
-    busy: tuple[int, ...] = ()  # and those that found somebody
-    speed: int = 0  # the level that the robot is driven at, or is braking to
 
     @property
     def starts(self) -> tuple[float, ...]:
@@ -25,7 +23,7 @@ class Trip(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """On a site, `step` and `remaining` are 0."""
+    """On a site, `step` and `remaining` are 0, and the last two fields say the rest."""
 
     stamp: float
     run: int
@@ -34,7 +32,9 @@ class Progress(NamedTuple):
     trip: Trip = Trip()
     fault: tuple[str, str] | None = None  # why the observer cannot vouch for any of this: a word and a sentence
     model: str = ""  # the observer's fingerprint; a sensor of one's own may leave it out
+    features: tuple[float, ...] = ()  # for the shield
+    situation: Situation | None = None  # for the planner
 
     def repeats(self, other: "Progress | None") -> bool:
-        """Whether they differ in their stamps at most."""
-        return other is not None and self[1:] == other[1:]
+        """Whether they differ in their stamps at most, as far as the shield is concerned."""
+        return other is not None and self[1:-1] == other[1:-1]

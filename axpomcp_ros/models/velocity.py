@@ -1,16 +1,18 @@
 """Velocity regulation: a route of segments, each with a hidden difficulty."""
 
 import json
-from collections.abc import Hashable, Iterator
+import math
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.files.names import plain
+from axpomcp_ros.files.names import index_of, plain
 from axpomcp_ros.models import links
-from axpomcp_ros.models.model import UNKNOWN, Belief, History, digest
-from axpomcp_ros.models.speeds import Ahead, SpeedModel
+from axpomcp_ros.models.basis import basis
+from axpomcp_ros.models.model import UNKNOWN, Belief, History, Term, digest
+from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.models.velocity_file import SensorTable, VelocityFile
 
@@ -21,6 +23,14 @@ class Context(NamedTuple):
     logs: np.ndarray  # of the weights; these never underflow, so no length of segment collapses the belief
     marginal: np.ndarray  # [difficulty]
     memories: dict[int, np.ndarray]  # of the other groups with a link ahead, by their first segment
+
+
+class Ahead(NamedTuple):
+    """A step that the robot is in, or is coming to."""
+
+    metres: float  # until it begins
+    features: np.ndarray | None  # None if nothing can be said of it
+    next_segment: bool = False  # of a route: its evidence comes only once the robot is there
 
 
 class Velocity(SpeedModel):
@@ -39,7 +49,7 @@ class Velocity(SpeedModel):
         )
         self.file = file
         self.calibrated, self.recorded, self.max_risk = file.calibrated, file.recorded, file.max_risk
-        self.penalty = file.collision_penalty
+        self.trusted, self.penalty = file.calibrated, file.collision_penalty
         self.mps = [speed.mps for speed in file.speeds]
         self.pay = np.array([speed.reward_per_metre for speed in file.speeds])
         self.collision = np.array([speed.collision for speed in file.speeds])  # [speed, difficulty]
@@ -63,6 +73,10 @@ class Velocity(SpeedModel):
         # Defaults are left out, so that a new optional key leaves old fingerprints as they were.
         content = self.file.model_dump(exclude={"max_risk", "recorded"}, exclude_defaults=True)
         return digest(json.dumps([self.observations, content], sort_keys=True))
+
+    @property
+    def basis(self) -> str:
+        return basis(self.calibrated, self.recorded)
 
     def with_max_risk(self, max_risk: float) -> "Velocity":
         return Velocity(self.file.model_copy(update={"max_risk": max_risk}), self.name)
@@ -109,6 +123,32 @@ class Velocity(SpeedModel):
     def features(self, belief: Belief) -> np.ndarray:
         return self.features_from(belief.context.marginal, self.lengths[min(belief.step, self.steps - 1)])
 
+    def features_from(self, probabilities: np.ndarray, length: float) -> np.ndarray:
+        features = np.empty(len(self.states) + 1)
+        features[:-1], features[-1] = probabilities, length
+        return features
+
+    def fits_step(self, features: Sequence[float], step: int) -> bool:
+        """Whether the probabilities add up to 1, and the length is that step's."""
+        *probabilities, length = features
+        return abs(sum(probabilities) - 1) <= 1e-6 and math.isclose(length, self.lengths[step])
+
+    def extras_at(self, steps: np.ndarray) -> list[np.ndarray]:
+        return [np.append(self.lengths, np.nan)[np.minimum(steps, self.steps)]]
+
+    def risk_in(self, features: np.ndarray, action: int) -> np.ndarray:
+        return self.probabilities(features) @ self.collision[action]
+
+    def term(self, name: str, argument: str | int | None = None) -> Term:
+        if name == "risk" and argument is not None:
+            speed = index_of(argument, self.actions, "speed")
+            return Term(self.features_from(self.collision[speed], 0), f"the {self.risk_name} at {self.actions[speed]}")
+        return super().term(name, argument)
+
+    def accepts(self, progress: Progress) -> bool:
+        """Whether it names a place that the model has."""
+        return progress.step < self.steps and 0 <= progress.remaining <= self.lengths[progress.step] * 1.001
+
     def reward(self, belief: Belief, action: int) -> float:
         return float(self.pay[action] * self.lengths[belief.step]) - self.penalty * self.risk(belief, action)
 
@@ -120,6 +160,7 @@ class Velocity(SpeedModel):
         return belief.step, b"".join(part.astype(np.float32).tobytes() for part in parts)
 
     def ahead(self, belief: Belief, progress: Progress, first_step: int) -> Iterator[Ahead]:
+        """The steps from the robot on, on present evidence. The run has seen those from `first_step` on."""
         segment, start, end = self.segment_of[belief.step], 0.0, progress.remaining
         while not belief.done:
             features = self.features(belief) if self.has_all_evidence(belief.step, first_step) else None

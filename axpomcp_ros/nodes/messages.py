@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
@@ -13,6 +14,7 @@ from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 
 from axpomcp_ros.models import trip
+from axpomcp_ros.models.situation import PROBABILITY, WALKS, Situation
 from axpomcp_ros.msg import Observation, Progress
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.shield.gate import Command
@@ -25,6 +27,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 DISCOVERY = 4.0  # seconds; Fast DDS announces a process again after 3
 SILENCE = 0.35  # seconds with no verdict, after which the watchdog stops the robot
 MAX_TEXT = 4096  # characters of a name or a path in a request
+MAX_TABLE = 1 << 15  # numbers in a table of a situation
 LAST_WORD = Duration(seconds=0.5)  # that a stopping node waits for its last message to arrive
 
 POSES = {"odometry": Odometry, "pose": PoseStamped, "pose_with_covariance": PoseWithCovarianceStamped}
@@ -68,29 +71,40 @@ def fill_twist(message: Twist | TwistStamped, command: Command) -> Twist | Twist
 
 
 def to_progress(progress: trip.Progress) -> Progress:
-    (cause, reason), ahead = progress.fault or ("", ""), progress.trip
-    return Progress(
+    cause, reason = progress.fault or ("", "")
+    message = Progress(
         stamp=to_stamp(progress.stamp),
         run=progress.run,
         step=progress.step,
         remaining=progress.remaining,
-        ends=array("d", ahead.ends),
-        sights=array("B", ahead.sights),
-        segments=array("q", ahead.segments),
-        quiet=array("B", ahead.quiet),
-        busy=array("B", ahead.busy),
-        speed=ahead.speed,
+        ends=array("d", progress.trip.ends),
+        sights=array("B", progress.trip.sights),
+        features=array("d", progress.features),
         model=progress.model,
         cause=cause,
         reason=reason,
     )
+    if progress.situation:
+        for name, value in progress.situation._asdict().items():
+            setattr(message.situation, name, array("d", value.tobytes()) if isinstance(value, np.ndarray) else value)
+    return message
 
 
 def from_progress(m: Progress) -> trip.Progress:
-    ahead = trip.Trip(tuple(m.ends), tuple(m.sights), tuple(m.segments), tuple(m.quiet), tuple(m.busy), m.speed)
-    return trip.Progress(
-        seconds(m.stamp), m.run, m.step, m.remaining, ahead, (m.cause, m.reason) if m.cause else None, m.model
-    )
+    """Without its situation, which only the planner needs."""
+    ahead, fault = trip.Trip(tuple(m.ends), tuple(m.sights)), (m.cause, m.reason) if m.cause else None
+    return trip.Progress(seconds(m.stamp), m.run, m.step, m.remaining, ahead, fault, m.model, tuple(m.features))
+
+
+def from_situation(m: Any, levels: int) -> Situation | None:
+    """None if it makes no sense."""
+    tables = {"way": 3, "people": WALKS + 1, "corners": PROBABILITY + 1}
+    if any(len(getattr(m, name)) % columns or len(getattr(m, name)) > MAX_TABLE for name, columns in tables.items()):
+        return None
+    way, people, corners = (np.array(getattr(m, name)).reshape(-1, columns) for name, columns in tables.items())
+    robot = m.speed, m.level, m.late, m.deceleration, m.reaction_time
+    situation = Situation(way, m.reach, people, corners, np.array(m.room), *robot)
+    return situation if situation.is_sound(levels) else None
 
 
 def to_observation(run: Run, stamp: Time) -> Observation:

@@ -36,6 +36,7 @@ from axpomcp_ros.shield import causes
 from axpomcp_ros.site.geometry import pose_of, seconds
 from axpomcp_ros.site.occupancy import from_grid
 
+SHOWN_POINTS = 16  # of the way ahead
 POSE_PERIOD = 0.04  # the fewest seconds between poses from TF, unless a scan waits for one
 
 
@@ -50,7 +51,6 @@ class ObserverNode(Adapter):
         super().__init__("observer", tick=IDLE_TICK)
         self.settings = settings = self.read(Parameters)
         self.observer = Observer(load_speed_model(settings.model), settings)
-        self.max_risk = self.observer.model.max_risk  # until the shield has told its own
         self.told: Any = None  # the run and step in the last observation message
         self.shown = ""  # in the log
         self.people_shown: float | None = None  # the stamp of that scan
@@ -94,7 +94,7 @@ class ObserverNode(Adapter):
             self.get_logger().error(f"Ignored: {error}.")
 
     def on_verdict(self, verdict: Verdict) -> None:
-        self.max_risk = verdict.max_risk
+        self.observer.max_risk = verdict.max_risk
         self.observer.on_speed(verdict.driven, verdict.permitted)
         self.observer.on_cap(verdict.cap if verdict.sent and not verdict.shadow else None)
         self.observer.on_stop(stopping=verdict.stopping, insisting=verdict.commanded)
@@ -154,13 +154,13 @@ class ObserverNode(Adapter):
             self.get_logger().warning(f"So far {message}.", once=True)
         self.diagnostics.publish(status(self, "observer", level, message, self.observer.lookout.suggestions))
 
-        counter, alarm = self.observer.near_misses, self.observer.alarm(self.max_risk)
+        counter, alarm = self.observer.near_misses, self.observer.near_misses.alarm
         if alarm:
             self.get_logger().error(f"There were {alarm}.", throttle_duration_sec=60)
         values = {"near misses": counter.count, "metres above the slowest speed": round(counter.metres)}
         level = DiagnosticStatus.ERROR if alarm else DiagnosticStatus.OK
         self.diagnostics.publish(
-            status(self, "near misses", level, alarm or "not significantly above max_risk", values)
+            status(self, "near misses", level, alarm or "not significantly above the forecast", values)
         )
 
     def publish(self) -> None:
@@ -192,9 +192,7 @@ class ObserverNode(Adapter):
         observer = self.observer
         if not (view := observer.view):
             return
-        ends, count = np.array([0, *observer.step_ends]), Surroundings.POINTS_IN_A_STEP
-        metres = np.interp(np.arange(count * (len(ends) - 1) + 1) / count, np.arange(len(ends)), ends)
-        looks = observer.course.looks
+        metres, looks = np.linspace(0, observer.lookout.reach, SHOWN_POINTS), observer.course.looks
         segments = looks.segments
         self.surroundings.publish(
             Surroundings(

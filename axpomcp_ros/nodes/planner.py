@@ -14,7 +14,7 @@ from axpomcp_ros.models import load_model
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.msg import Action, Belief, Observation, Progress
 from axpomcp_ros.nodes.adapter import IDLE_TICK, Adapter, run
-from axpomcp_ros.nodes.messages import LATCHED, LATEST, RECENT, from_progress
+from axpomcp_ros.nodes.messages import LATCHED, LATEST, RECENT, from_progress, from_situation
 from axpomcp_ros.planning.background import BackgroundPlanner, Questions
 from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.planning.settings import Settings
@@ -65,9 +65,9 @@ class PlannerNode(Adapter):
             self.get_logger().warning("An observation was impossible under the model; the belief restarted from it.")
 
     def on_progress(self, message: Progress) -> None:
-        before = self.live.plan
-        self.live.on_progress(from_progress(message))
-        if self.live.plan is not before:
+        before, situation = self.live.plan, from_situation(message.situation, len(self.model.actions))
+        self.live.on_progress(from_progress(message)._replace(situation=situation))
+        if self.live.plan and not self.live.plan.asks_as(before):
             self.announce()
 
     def announce(self) -> None:
@@ -91,7 +91,7 @@ class PlannerNode(Adapter):
         """A simulated clock moves in steps, and the shield takes two decisions under one stamp for a conflict."""
         now, (plan, last) = self.get_clock().now(), self.announced
         if now <= last < now + SAME_STEP:
-            now = last if plan is self.live.plan else last + INSTANT
+            now = last if self.live.plan and self.live.plan.asks_as(plan) else last + INSTANT
         self.announced = self.live.plan, now
         return now
 

@@ -44,7 +44,7 @@ class Parameters(Limits):
     @model_validator(mode="after")
     def _explicit(self) -> "Parameters":
         if not self.rules:
-            raise InputError("rules is missing; give a rule file, or 'none' to run with max_risk alone")
+            raise InputError("rules is missing; give a rule file, or 'none' to run with none")
         return self
 
 

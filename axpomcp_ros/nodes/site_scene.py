@@ -8,9 +8,7 @@ from visualization_msgs.msg import Marker
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.site_file import SEGMENT, centre_of
 from axpomcp_ros.msg import Surroundings
-from axpomcp_ros.nodes.diagnostics import ROUTINE
 from axpomcp_ros.nodes.scene import GREY, Feed, Scene, by_difficulty, colour, green_to_red, marker
-from axpomcp_ros.shield import causes
 from axpomcp_ros.site.floor import map_of, segments_of
 
 TILE = 16.0  # metres; the floor is sent in squares of this size
@@ -67,12 +65,8 @@ class SiteScene(Scene):
         return [*shown, label]
 
     def path(self, points: np.ndarray) -> Marker:
-        """The first step has the speed that is in force, and the others the highest that their own risk permits."""
-        verdict, top = self.verdict, len(self.actions) - 1
-        ahead = list(verdict.ahead) if verdict.cause in (*ROUTINE, causes.STALE_COMMAND) else []
-        levels = dict(enumerate([verdict.permitted, *ahead[1:]]))
-        pieces = np.stack([points[:-1], points[1:]], axis=1)
-        line = marker("path", Marker.LINE_LIST, 0.12, GREY, pieces.reshape(-1, 2))
-        steps = np.repeat(np.arange(len(pieces)) // Surroundings.POINTS_IN_A_STEP, 2)
-        line.colors = [colour(green_to_red(1 - levels.get(step, verdict.permitted) / top)) for step in steps.tolist()]
+        """In the colour of the speed that is permitted."""
+        pieces = np.stack([points[:-1], points[1:]], axis=1).reshape(-1, 2)
+        line = marker("path", Marker.LINE_LIST, 0.12, GREY, pieces)
+        line.colors = [colour(green_to_red(1 - self.verdict.permitted / (len(self.actions) - 1)))] * len(pieces)
         return line

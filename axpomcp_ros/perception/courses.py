@@ -2,24 +2,29 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import plain
 from axpomcp_ros.models import UNKNOWN
+from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.site import Site
-from axpomcp_ros.models.site_file import segment_at
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.models.trip import OFF_ROUTE, Progress, Trip
+from axpomcp_ros.models.trip import OFF_ROUTE, UNSEEN, Progress, Trip
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.perception.corridor import Corridor
 from axpomcp_ros.perception.lookout import View
 from axpomcp_ros.perception.looks import Looks
 from axpomcp_ros.perception.paths import Motion, PlanFollower, along_line
+from axpomcp_ros.perception.prospect import Prospect
 from axpomcp_ros.perception.route_position import AT_START, RoutePosition
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.perception.sights import sights_along
+from axpomcp_ros.perception.steps import steps_ahead
 from axpomcp_ros.perception.trust import Fault
 from axpomcp_ros.perception.walls import Walls
 from axpomcp_ros.shield import causes
@@ -31,6 +36,19 @@ from axpomcp_ros.site.route import Route
 OFF_MAP = causes.OFF_MAP, "the robot's pose is not on the site's map"
 BAD_PLAN = causes.INVALID_PLAN, "the plan has a point that is not finite, or not on the site's map"
 MAP_MARGIN = 1.0  # metres beyond the map's edge that still count as on it
+
+Path = Callable[[np.ndarray], np.ndarray]  # from metres ahead to [distance, (x, y, direction)] in the map frame
+
+
+class Driven(NamedTuple):
+    """The robot's own state at a scan."""
+
+    braking: Braking
+    speed: float  # as measured
+    level: int  # that it is driven at, or is braking to
+    age: float  # of the scan, in seconds
+    period: float  # since the scan before
+    unseen: bool  # whether part of its field is out of view
 
 
 class Course(ABC):
@@ -75,8 +93,12 @@ class Course(ABC):
         """[distance, (x, y, direction)] in the robot's frame."""
 
     @abstractmethod
-    def progress(self, stamp: float, pose: Pose, view: View | None, trip: Trip, ends: np.ndarray) -> Progress | None:
-        """From the newest pose, and the newest view with its trip, whose steps end at the points in `ends`."""
+    def survey(self, view: View, walls: Walls | None, path: Path, robot: Driven) -> None:
+        """Judges the way ahead from a new view."""
+
+    @abstractmethod
+    def progress(self, stamp: float, pose: Pose, view: View | None) -> Progress | None:
+        """From the newest pose, and the newest view, which has been surveyed."""
 
 
 def course_of(model: SpeedModel, settings: Sensing) -> Course:
@@ -96,6 +118,8 @@ class SiteCourse(Course):
         self.map, self.clearance, self.run = map_of(model), model.file.clearance, Run()
         self._follower = PlanFollower(settings.max_offset)
         self._plan_fault: Fault | None = None
+        self._model = model
+        self._surveyed: tuple[Prospect, Progress] | None = None
 
     def on_plan(self, points: np.ndarray, fault: Fault | None) -> None:
         self._plan_fault = fault or (
@@ -110,15 +134,25 @@ class SiteCourse(Course):
     def path(self, robot: Pose, motion: Motion, metres: np.ndarray) -> np.ndarray:
         return self._follower.ahead(robot, motion, metres)
 
-    def progress(self, stamp: float, pose: Pose, view: View | None, trip: Trip, ends: np.ndarray) -> Progress | None:
-        if view is None:
+    def survey(self, view: View, walls: Walls | None, path: Path, robot: Driven) -> None:
+        assert walls
+        prospect = Prospect(self._model, self.looks, view, walls, robot.braking, robot.age, robot.period, robot.unseen)
+        self._surveyed = prospect, Progress(view.stamp, self.run.id, 0, 0.0, model=self._model.fingerprint)
+        self._surveyed = prospect, self.progress_along(path, robot.speed, robot.level)
+
+    def progress_along(self, path: Path, speed: float, level: int) -> Progress:
+        """Of the newest survey, for this robot or for one nearby."""
+        assert self._surveyed
+        prospect, progress = self._surveyed
+        situation, features = prospect.along(path(prospect.metres), speed, level)
+        trip = Trip((situation.reach,), (int(self._model.sight_in(features)),))
+        return progress._replace(trip=trip, features=tuple(features.tolist()), situation=situation)
+
+    def progress(self, stamp: float, pose: Pose, view: View | None) -> Progress | None:
+        if view is None or self._surveyed is None:
             return None
-        segments = tuple(segment_at(x, y) for x, y in ends.tolist())
-        quiet, busy = zip(*map(self.looks.counts, segments), strict=True)
         fault = self._plan_fault if self.map.contains(view.robot.x, view.robot.y, MAP_MARGIN) else OFF_MAP
-        return Progress(
-            view.stamp, self.run.id, 0, 0.0, trip._replace(segments=segments, quiet=quiet, busy=busy), fault
-        )
+        return self._surveyed[1]._replace(fault=fault) if fault else self._surveyed[1]
 
 
 class RouteCourse(Course):
@@ -133,6 +167,7 @@ class RouteCourse(Course):
         self.codes = {False: names.index("free"), True: names.index("obstacle"), None: UNKNOWN}
         self.place = RoutePosition(self.route, settings, model.mps[-1])
         self._corridor = Corridor(self.route, settings)
+        self._trip = Trip()
         self._speed = self._level = 0  # the highest in this step, and the newest
 
     @property
@@ -180,7 +215,12 @@ class RouteCourse(Course):
     def path(self, robot: Pose, motion: Motion, metres: np.ndarray) -> np.ndarray:
         return along_line(self.route, self.place.actual, robot, motion.direction, metres)
 
-    def progress(self, stamp: float, pose: Pose, view: View | None, trip: Trip, ends: np.ndarray) -> Progress | None:
+    def survey(self, view: View, walls: Walls | None, path: Path, robot: Driven) -> None:
+        steps = steps_ahead(tuple(self.model.mps), robot.braking, robot.age)
+        sights = sights_along(path(steps.metres), view, steps, self.clearance, robot.age)
+        self._trip = Trip(steps.ends, (UNSEEN,) * len(sights) if robot.unseen else sights)
+
+    def progress(self, stamp: float, pose: Pose, view: View | None) -> Progress | None:
         place, run, edges = self.place, self.run, self.route.edges
         if run is None or place.position is None or not place.forward:
             return Progress(stamp, run.id if run else 0, OFF_ROUTE, 0.0)
@@ -189,5 +229,5 @@ class RouteCourse(Course):
         if place.actual < edges[self.model.starts[self.model.segment_of[run.step]]]:
             return Progress(stamp, run.id, OFF_ROUTE, 0.0)  # it has slipped back into the last segment
         since_scan = math.dist(pose[:2], view.reported[:2])
-        trip = trip._replace(ends=tuple(max(end - since_scan, 0.0) for end in trip.ends))
+        trip = self._trip._replace(ends=tuple(max(end - since_scan, 0.0) for end in self._trip.ends))
         return Progress(stamp, run.id, run.step, edges[run.step + 1] - place.position, trip)

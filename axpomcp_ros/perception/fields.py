@@ -9,9 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.files.machine_code import compiled
-from axpomcp_ros.perception.things import DOUBT, DRIFT, RADIUS, VX, VY, X, Y
-
-LEFT_BEHIND = 4.0  # how many times farther something counts that stands behind the robot
+from axpomcp_ros.models.situation import RADIUS, VX, VY, X, Y
 
 
 class Sweeps(NamedTuple):
@@ -24,24 +22,18 @@ class Sweeps(NamedTuple):
 
 
 @compiled
-def margins(things: np.ndarray, swept: Sweeps, path: np.ndarray, clearance: float) -> np.ndarray:
-    """For each manoeuvre, how close any thing comes to the field, in units of the doubt about where it will be.
+def hits(discs: np.ndarray, swept: Sweeps, path: np.ndarray, clearance: float) -> np.ndarray:
+    """For each manoeuvre, whether a disc that holds its course gets into the field.
 
-    It is negative for a thing that will be inside. `path` is [moment, (x, y, direction)].
+    `path` is [moment, (x, y, direction)].
     """
-    found = np.full(swept.manoeuvres[-1] + 1, np.inf)
+    found = np.zeros(swept.manoeuvres[-1] + 1, np.bool_)
     for moment in range(len(swept.times)):
-        time, length = swept.times[moment], swept.lengths[moment]
-        cos, sin, closest = math.cos(path[moment, 2]), math.sin(path[moment, 2]), np.inf
-        for i in range(len(things)):
-            x = things[i, X] + things[i, VX] * time - path[moment, 0]
-            y = things[i, Y] + things[i, VY] * time - path[moment, 1]
-            along = x * cos + y * sin
-            if along < 0 and things[i, VX] == things[i, VY] == 0:
-                along *= LEFT_BEHIND
-            gap = _gap(along, y * cos - x * sin, length, clearance)
-            closest = min(closest, (gap - things[i, RADIUS]) / (things[i, DOUBT] + things[i, DRIFT] * time))
-        found[swept.manoeuvres[moment]] = min(found[swept.manoeuvres[moment]], closest)
+        time, cos, sin = swept.times[moment], math.cos(path[moment, 2]), math.sin(path[moment, 2])
+        for disc in discs:
+            x, y = disc[X] + disc[VX] * time - path[moment, 0], disc[Y] + disc[VY] * time - path[moment, 1]
+            if _gap(x * cos + y * sin, y * cos - x * sin, swept.lengths[moment], clearance) <= disc[RADIUS]:
+                found[swept.manoeuvres[moment]] = True
     return found
 
 

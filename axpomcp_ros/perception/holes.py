@@ -51,7 +51,7 @@ class Holes:
             if taken != known:
                 self._holes["taken"][index] = taken
             if taken:
-                depths = WIDTHS[behind * width > WIDTHS] / width
+                depths = WIDTHS[behind * width > WIDTHS] / (width + abs(fan.increment))  # it may be a ray wider
                 places = np.vstack([places, np.outer(depths, (math.cos(bearing), math.sin(bearing))) + fan[1:3]])
         return places
 

@@ -97,7 +97,9 @@ class Lookout:
         histories = self._free_space.update(fan, through, stamp, returns.points, on_walls)
         clusters, members = cluster(returns, on_walls, histories, fan.x, fan.y)
         owners = self.tracks.update(clusters, fan, elapsed)
-        things = gather(returns.points, members, clusters, owners, self.tracks.rows, self._in_holes(fan))
+        things = gather(
+            returns.points, members, clusters, owners, self.tracks.rows, self._in_holes(fan), (fan.x, fan.y)
+        )
         touched = self._contact.update(returns.points, members, clusters, robot)
         usable = still.is_usable and (not dark or fan.is_usable)
         scan = stamp, stamp + middle, beams.ranges, fan, usable, self._misplaced

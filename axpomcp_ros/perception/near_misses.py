@@ -1,4 +1,4 @@
-"""Counts a moving robot's near misses, and holds them against the bound."""
+"""Counts a moving robot's near misses, and holds them against the forecast."""
 
 import math
 from collections import deque
@@ -12,8 +12,8 @@ from axpomcp_ros.site.line import Pose
 
 ENCOUNTER = 3.0  # seconds for which the field must have been empty before the next near miss counts
 ABOVE_SLOWEST = 1.25  # times the slowest speed, since a measured speed wavers
-SIGNIFICANCE = 0.001  # the chance of so many, were the risk at the bound all the way
-REMEMBERED = 20  # the near misses that the bound allows in the stretch that is judged
+SIGNIFICANCE = 0.0002  # the chance of so many, were they as frequent as is allowed
+REMEMBERED = 20  # near misses that are judged
 
 
 class NearMisses:
@@ -21,21 +21,26 @@ class NearMisses:
 
     def __init__(self, slowest: float, clearance: float) -> None:
         self._least, self._clearance = ABOVE_SLOWEST * slowest, clearance
-        self.count, self.metres = 0, 0.0
+        self.count, self.metres, self._allowed = 0, 0.0, 0.0
         self._inside_at = -math.inf
-        self._places: deque[float] = deque(maxlen=1000)  # the metres at each of the newest
+        self._places = deque([(0.0, 0.0)], REMEMBERED + 1)  # the metres and the number allowed, up to each
 
-    def add(self, points: np.ndarray, robot: Pose, speed: float, braking: Braking, time: float, elapsed: float) -> bool:
-        """Whether one begins. `points` are the unmapped returns, and the robot's yaw is the way that it travels."""
+    def allow(self, speed: float, elapsed: float, rate: float) -> None:
+        """Adds a stretch of driving, in which `rate` near misses in a metre are no cause for alarm."""
+        if speed > self._least:
+            self.metres += speed * elapsed
+            self._allowed += speed * elapsed * rate
+
+    def add(self, points: np.ndarray, robot: Pose, speed: float, braking: Braking, time: float) -> bool:
+        """Whether one begins. `points` are the people's returns, and the robot's yaw is the way that it travels."""
         if speed <= self._least:
             return False
-        self.metres += speed * elapsed
         if not self.holds(points, robot, speed, braking):
             return False
         begins, self._inside_at = abs(time - self._inside_at) > ENCOUNTER, time
         if begins:
             self.count += 1
-            self._places.append(self.metres)
+            self._places.append((self.metres, self._allowed))
         return begins
 
     def holds(self, points: np.ndarray, robot: Pose, speed: float, braking: Braking) -> bool:
@@ -46,13 +51,13 @@ class NearMisses:
         """What is inside the field now came in while nobody counted."""
         self._inside_at = time
 
-    def excess(self, bound: float) -> str | None:
-        """A sentence, if the newest are significantly more than `bound` in a metre."""
-        metres = min(self.metres, REMEMBERED / max(bound, 1e-9))
-        count = sum(place >= self.metres - metres for place in self._places)
-        if not count or special.pdtrc(count - 1, bound * metres) >= SIGNIFICANCE:
-            return None
-        return (
-            f"{count} near misses in the last {metres:,.0f} m above the slowest speed, where max_risk allows "
-            f"{bound * metres:.2g}: the model no longer fits, so record and calibrate again"
-        )
+    @property
+    def alarm(self) -> str | None:
+        """A sentence, if those since any of the newest are significantly more than were allowed."""
+        for count, (metres, allowed) in enumerate(reversed(self._places)):
+            if count and special.pdtrc(count - 1, self._allowed - allowed) < SIGNIFICANCE:
+                return (
+                    f"{count} near misses in the last {self.metres - metres:,.0f} m above the slowest speed, where the "
+                    f"model allows for {self._allowed - allowed:.2g}: check the braking, the laser and the model"
+                )
+        return None

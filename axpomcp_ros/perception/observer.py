@@ -2,24 +2,25 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from axpomcp_ros.models.braking import Braking
+from axpomcp_ros.models.braking import TICK, Braking
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.situation import PERSON, reach_of
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.models.trip import OFF_ROUTE, UNSEEN, Progress, Trip
+from axpomcp_ros.models.trip import OFF_ROUTE, Progress
 from axpomcp_ros.perception.beams import Beams
-from axpomcp_ros.perception.courses import course_of
+from axpomcp_ros.perception.courses import Driven, course_of
 from axpomcp_ros.perception.lookout import Lookout, View
 from axpomcp_ros.perception.near_misses import NearMisses
 from axpomcp_ros.perception.obedience import Obedience
 from axpomcp_ros.perception.paths import AT_REST, Motion
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
-from axpomcp_ros.perception.sights import Sights
+from axpomcp_ros.perception.shadows import field_is_out_of_view
 from axpomcp_ros.perception.standstill import Standstill
-from axpomcp_ros.perception.steps import steps_ahead
 from axpomcp_ros.perception.trust import Fault, Trust
 from axpomcp_ros.perception.warming import warm_up
 from axpomcp_ros.shield import causes
@@ -35,6 +36,8 @@ VARIANCES = 0, 7, 35  # of x, y and yaw, on the diagonal of a pose's covariance
 MEASURED_OVER = 0.3  # seconds of poses that give the robot's own velocity
 AGES = 0.05, 1.0  # seconds: the steps in which a scan's age is counted, and the most; the shield drops an older one
 INSTANT = 1e-6  # by which a report that has only a newer scan is dated after the one before
+WELL_ABOVE = 2.0  # times the forecast, from which near misses raise an alarm
+UNFORESEEN = 0.0005  # near misses in a metre that are added to the forecast, since none foresees all
 
 OTHER_MAP = causes.WRONG_MAP, "the map that was received is not the one that the site was made from"
 
@@ -51,27 +54,24 @@ class Observer:
         self.view: View | None = None  # the newest
         self.motion, self._trust, self._obedience = AT_REST, Trust(), Obedience(model.mps[-1])
         self._standstill = Standstill()
-        self._cut_steps(model.braking or Braking())
+        self._use_braking(model.braking or Braking())
         self._level, self._fast_at = 0, -math.inf  # and the last scan at which it was above the slowest
-        self._settling = 0
+        self._settling, self._step_length = 0, float(model.lengths.mean())
         self.near_misses = NearMisses(model.mps[0], self.course.clearance)
         self._map_fault: Fault | None = None
         self._poses: deque[tuple[float, Pose]] = deque(maxlen=256)
         self._waiting: deque[tuple[float, Beams, Mount]] = deque(maxlen=32)  # for a pose as new as they are
         self._scanned = -math.inf  # the newest scan's stamp
-        self._sights: Sights | None = None  # of the view that the next two are from
-        self._trip, self._end_points = Trip(), np.zeros((0, 2))
+        self._surveyed: View | None = None
+        self._measured, self._period = AT_REST, 0.0  # the robot's velocity at the newest scan, and the time before that
+        self._risks = [0.0] * len(model.mps)  # by level, as of the newest report
+        self.max_risk = model.max_risk  # until the shield has told its own
         self._reported = -math.inf, -math.inf  # the newest report's own stamp, and the one that it was sent with
-        warm_up()
+        warm_up(model)
 
     @property
     def run(self) -> Run | None:
         return self.course.run
-
-    @property
-    def step_ends(self) -> tuple[float, ...]:
-        """Metres from where the newest scan was taken."""
-        return self._steps.ends
 
     @property
     def people(self) -> np.ndarray:
@@ -92,10 +92,6 @@ class Observer:
         """The robot's own, as its poses show it."""
         return self._velocity(stamp, MEASURED_OVER)
 
-    def alarm(self, max_risk: float) -> str | None:
-        """A sentence, if the robot's near misses are significantly more than that bound allows."""
-        return self.near_misses.excess(max_risk / float(self.model.lengths.mean()))
-
     def report(self, now: float = -math.inf) -> Progress | None:
         """The progress, if there is news. There is none with no pose, or once the laser has gone quiet.
 
@@ -104,27 +100,23 @@ class Observer:
         if not self._poses:
             return None
         new_view = False
-        if self.view and not (self._sights and self._sights.view is self.view):
+        if self.view and self.view is not self._surveyed:
             self._survey(self.view, max(now, self.newest_stamp) - self.view.taken)
             new_view = True
         fault = self._standstill.fault or self._map_fault or self._trust.fault or self._obedience.fault
         if not (new_view or fault or self.course.follows_poses):
             return None
-        progress = self.course.progress(*self._poses[-1], self.view, self._trip, self._end_points)
+        progress = self.course.progress(*self._poses[-1], self.view)
         if fault and (self._standstill.fault or not (progress and progress.fault)):
             progress = Progress(self._poses[-1][0], self.run.id if self.run else 0, OFF_ROUTE, 0.0, fault=fault)
+        if progress and progress.features:
+            features = np.array(progress.features)
+            self._risks = [float(self.model.risk_in(features, level)) for level in range(len(self._risks))]
         own, sent = self._reported
         if progress is None or (progress.stamp == own and not new_view):
             return None
         self._reported = progress.stamp, sent + INSTANT if progress.stamp == own else progress.stamp
         return progress._replace(stamp=self._reported[1], model=self.model.fingerprint)
-
-    def report_along(self, path: Callable[[np.ndarray], np.ndarray], driven: int, permitted: int) -> Progress | None:
-        """The newest report of a site, for a robot nearby that takes another `path` and has these levels."""
-        trip, end_points = self._trip_along(path(self._steps.metres), _settling(driven, permitted))
-        if UNSEEN in self._trip.sights:
-            trip = trip._replace(sights=self._trip.sights)
-        return self.course.progress(*self._poses[-1], self.view, trip, end_points)
 
     def path(self, view: View, metres: np.ndarray) -> np.ndarray:
         """[distance, (x, y, direction)] in the map frame: where the robot goes next."""
@@ -153,7 +145,7 @@ class Observer:
     def on_speed(self, level: int, permitted: int | None = None) -> None:
         """The level that the robot is driven at now. It may be braking to the `permitted` one."""
         self._level = min(max(level, 0), len(self.model.actions) - 1)
-        self._settling = self._level if permitted is None else _settling(self._level, permitted)
+        self._settling = self._level if permitted is None else min(self._level, max(permitted, 0))
         self.course.on_speed(self._level)
 
     def on_cap(self, cap: float | None) -> None:
@@ -167,7 +159,7 @@ class Observer:
     def on_braking(self, braking: Braking) -> None:
         """As the shield reckons with it. What no robot could have is ignored."""
         if braking != self.braking and 0.01 <= braking.deceleration < math.inf and 0 <= braking.reaction_time <= 10:
-            self._cut_steps(braking)
+            self._use_braking(braking)
 
     def on_scan(self, beams: Beams, stamp: float, mount: Mount | None = None) -> None:
         if self._scanned - TIME_JUMP < stamp <= self._scanned or not (len(beams.ranges) and math.isfinite(stamp)):
@@ -189,24 +181,18 @@ class Observer:
         self._use_scans()
         self.course.after_pose()
 
-    def _cut_steps(self, braking: Braking) -> None:
-        self.braking, self._steps = braking, steps_ahead(tuple(self.model.mps), braking, 0.0)
-        self.lookout.reach = self._steps.ends[-1]
+    def _use_braking(self, braking: Braking) -> None:
+        self.braking = Braking(*map(float, braking))
+        self.lookout.reach = reach_of(self.model.mps[-1], braking, 0.0)
 
     def _survey(self, view: View, age: float) -> None:
-        age = AGES[0] * round(min(max(age, 0), AGES[1]) / AGES[0])
-        self._steps = steps = steps_ahead(tuple(self.model.mps), self.braking, age)
-        self._sights = Sights(view, self.lookout.walls, self.course.clearance, steps, age)
-        path = self.path(view, steps.metres)
-        self._trip, self._end_points = self._trip_along(path, self._settling)
-        if self._sights.field_is_out_of_view(view.robot.yaw + self.motion.direction):
-            self._trip = self._trip._replace(sights=(UNSEEN,) * len(steps.ends))
-
-    def _trip_along(self, path: np.ndarray, level: int) -> tuple[Trip, np.ndarray]:
-        """With the points at which its steps end."""
-        assert self._sights
-        ends = self._sights.steps.ends
-        return Trip(ends, self._sights.along(path), speed=level), path[-len(ends) :, :2]
+        age, period = (AGES[0] * round(min(max(each, 0), AGES[1]) / AGES[0]) for each in (age, self._period))
+        direction, length = view.robot.yaw + self.motion.direction, self.braking.distance(self.model.mps[-1])
+        length += (self.model.mps[-1] - self.model.mps[0]) * (age + TICK + self.braking.reaction_time)
+        unseen = field_is_out_of_view(view.fan, direction, length, self.course.clearance, PERSON)
+        robot = Driven(self.braking, float(self._measured.speed), self._settling, age, period, unseen)
+        self._surveyed = view
+        self.course.survey(view, self.lookout.walls, lambda metres: self.path(view, metres), robot)
 
     def _use_scans(self) -> None:
         while self._waiting and self._poses:
@@ -222,6 +208,7 @@ class Observer:
         ended = stamp + self.lookout.sweep.timing.middle(beams.duration) + abs(beams.duration) / 2
         velocity = self._velocity(ended, abs(beams.duration)) if beams.duration else AT_REST
         elapsed = min(abs(stamp - self.view.stamp), POSE_GAP) if self.view else 0.0
+        self._measured, self._period = self.velocity(stamp), elapsed
         self.view = view = self.lookout.see(beams, pose, mount, stamp, velocity)
         self._trust.check(view, mount, driven=self._level > 0, direction=self.motion.direction)
         self._obedience.check(view, self.braking)
@@ -237,11 +224,21 @@ class Observer:
         top = self.model.mps[-1]
         self._fast_at = view.stamp if self._level else self._fast_at
         if abs(view.stamp - self._fast_at) <= self.braking.reaction_time + top / self.braking.deceleration:
-            motion = self.velocity(view.stamp)
+            motion, bodies = self._measured, view.things.bodies
             travelling = view.robot._replace(yaw=view.robot.yaw + motion.direction)
-            self.near_misses.add(
-                view.things.bodies, travelling, min(motion.speed, top), self.braking, view.stamp, elapsed
-            )
+            speed = min(motion.speed, top)
+            self.near_misses.allow(speed, elapsed, self._allowed(speed))
+            if len(bodies):  # a robot that brakes is slower than its mean of late
+                speed = min(speed, self._velocity(view.stamp, TICK).speed)
+            self.near_misses.add(bodies, travelling, speed, self.braking, view.stamp)
+
+    def _allowed(self, speed: float) -> float:
+        """The near misses in a metre that raise no alarm. A route has no forecast but its bound."""
+        bound = self.max_risk / self._step_length
+        if not isinstance(self.model, Site):
+            return bound
+        level = self.model.level_of(speed)
+        return min(WELL_ABOVE * (min(self._risks[level], self.model.worthwhile[level]) + UNFORESEEN), bound)
 
     def _velocity(self, until: float, seconds: float) -> Motion:
         """Over those seconds; or over the last ones, if the poses do not yet go so far."""
@@ -262,8 +259,3 @@ class Observer:
                 return pose if stamp - time < 0.05 else None
             later = time, pose
         return None
-
-
-def _settling(driven: int, permitted: int) -> int:
-    """The level that a trip begins at: the one that the robot is driven at, or is braking to."""
-    return min(driven, max(permitted, 0))

@@ -18,7 +18,10 @@ CREEP, SLACK = 0.08, 0.1  # m/s, and the share of its first speed, that the pose
 
 
 class Standstill:
-    """Once a robot has obeyed and the zeros have ended, something else may drive it, such as docking or a joystick."""
+    """Once a robot has obeyed and the zeros have ended, something else may drive it, such as docking or a joystick.
+
+    Turning counts only if that is what it was doing: a robot that stops, and then swings round, has not run on.
+    """
 
     def __init__(self) -> None:
         self.fault: tuple[str, str] | None = None
@@ -44,11 +47,12 @@ class Standstill:
         if not self._stopping or len(views) < 3:
             return
         first, middle = views[0], views[len(views) // 2]
-        halves = _speed(first, middle, RIM), _speed(middle, view, RIM)
-        speed = min(*halves, _speed(first, view, RIM))
+        spans = (first, middle), (middle, view), (first, view)
         if self._since == math.inf:
-            self._since, self._first_speed = view.stamp, max(halves)
-            self._rim, self._half = 0.0 if _speed(first, view, 0.0) >= speed else RIM, speed / 2
+            speeds = [_speed(*span, RIM) for span in spans]
+            self._since, self._first_speed, self._half = view.stamp, max(speeds), min(speeds) / 2
+            self._rim = 0.0 if _speed(first, view, 0.0) >= min(speeds) else RIM
+        speed = min(_speed(*span, self._rim) for span in spans)
         braked = braking.deceleration * max(middle.stamp - self._since - braking.reaction_time, 0)
         allowed = max((1 + SLACK) * self._first_speed - braked, 0) + CREEP
         self._obeyed |= _speed(first, view, self._rim) < max(self._half, CREEP)

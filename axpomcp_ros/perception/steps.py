@@ -1,4 +1,4 @@
-"""Cuts the way ahead into steps, and plays out the robot taking each on and then braking."""
+"""Cuts the way ahead on a route into steps, and plays out the robot taking each on and then braking."""
 
 import functools
 import math
@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.models.braking import Braking
+from axpomcp_ros.models.braking import TICK, Braking
 from axpomcp_ros.perception.fields import Sweeps
 
-TICK = 0.1  # seconds between chances to brake, and between the moments of a sweep
 FURTHER_STEPS = 2  # beyond the top speed's own
 SHORTEST_STEP = 0.25  # metres, of those
 PIECE = 0.25  # metres of the way that count as straight
@@ -22,8 +21,7 @@ class Steps(NamedTuple):
     ends: tuple[float, ...]  # metres from where the scan was taken
     fields: Sweeps  # what the stopping field sweeps if the robot takes each on
     way: Sweeps  # and where the robot itself goes, until it is down to its slowest speed
-    metres: np.ndarray  # of each moment of those two, and then the ends
-    longest_field: float
+    metres: np.ndarray  # of each moment of those two
 
 
 def sweeps(manoeuvres: Sequence[tuple[float, float]], slowest: float, braking: Braking) -> Sweeps:
@@ -54,8 +52,7 @@ def steps_ahead(speeds: tuple[float, ...], braking: Braking, age: float = 0.0) -
         begins, later = soonest + further * length / top, ordered + (further + 1) * length / top
         swept.append(_moments(top, begins, later, slowest, braking))
     fields, way = _table(swept), _table(list(map(_pieces, [slowest * age, *slowed], slowed)))
-    metres = np.concatenate([fields.metres, way.metres, ends])
-    return Steps(tuple(ends), fields, way, metres, float(fields.lengths.max()))
+    return Steps(tuple(ends), fields, way, np.concatenate([fields.metres, way.metres]))
 
 
 def _moments(speed: float, begins: float, ordered: float, slowest: float, braking: Braking) -> list[Moment]:

@@ -1,4 +1,4 @@
-"""What the stopping field is held against: points, each with a course and a doubt about it."""
+"""What the stopping field is held against: people with their courses, and what stands."""
 
 import math
 from typing import NamedTuple
@@ -6,37 +6,32 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.files.machine_code import compiled
-from axpomcp_ros.perception.tracks import LIKELY, STIRRING
+from axpomcp_ros.models.situation import PERSON, RADIUS, VX, VY, WALKS, X, Y
+from axpomcp_ros.perception.tracks import STIRRING
 
-# A thing is a row of these. It may be off its course by `doubt` plus `drift` for each second, in metres.
-X, Y, VX, VY, RADIUS, DOUBT, DRIFT = range(7)
-
-PERSON = 0.2  # radius, in metres, of somebody who is not seen
-PERSON_DOUBT = 0.12  # metres
-STILL_DRIFT, MOVING_DRIFT, NEW_DRIFT = 0.12, 0.45, 0.7  # m/s
+PART = 0.12  # radius of a further disc, for a vehicle or a load
+APART = 0.4  # metres from the centre of every disc, beyond which a return needs one of its own
 MOVING = 0.2  # m/s; anybody slower stands still
+AT_HAND = 0.6  # metres from the sensor, within which somebody can be lost from view with nothing in between
+BLINK = 0.25  # seconds for which a shape may come or go by chance
+CONVINCING = 0.7  # the share of its last scans in which what never moved must have had a person's shape
+UNWATCHED = 1.0  # m/s at which somebody may have moved since the scan
 
 _NOTHING, _PERSON, _SOLID, _POLE = range(4)
-_FIXED = 0.0, 0.0, 0.0, PERSON_DOUBT, 0.0  # a thing's row from its velocity on
 
 
 class Things(NamedTuple):
-    """The returns that are neither walls nor dust, by what they are of; and who is there with no return."""
+    """What is neither a wall nor dust. All but `people` are [return, (x, y)]."""
 
-    people: np.ndarray  # whatever moves or has a person's shape, and after those the unseen
-    unseen: int  # how many
-    solids: np.ndarray  # what stands, and could hide somebody or be a parked vehicle
+    bodies: np.ndarray  # of whatever has moved, or plainly has a person's shape
+    people: np.ndarray  # discs that cover those, and whoever is there with no return, as in a Situation
+    solids: np.ndarray  # what stands, and could be somebody, hide somebody or be a parked vehicle
     poles: np.ndarray  # what stands, and is too thin for that
 
     @property
-    def bodies(self) -> np.ndarray:
-        """[return, (x, y)] of the people."""
-        return np.ascontiguousarray(self.people[: len(self.people) - self.unseen, :2])
-
-    @property
     def points(self) -> np.ndarray:
-        """[return, (x, y)] of them all."""
-        return np.concatenate([self.bodies, self.solids[:, :2], self.poles[:, :2]])
+        """All the returns."""
+        return np.concatenate([self.bodies, self.solids, self.poles])
 
 
 def gather(
@@ -46,17 +41,22 @@ def gather(
     owners: np.ndarray,
     tracks: np.ndarray,
     holes: np.ndarray,
+    sensor: tuple[float, float],
 ) -> Things:
     """From each return's cluster, each cluster's track, and the places of what leaves `holes`."""
-    return Things(*_gather(points, members, clusters, owners, tracks, holes))
+    return Things(*_gather(points, members, clusters, owners, tracks, holes, sensor))
 
 
-@compiled
-def standing(points: np.ndarray, radius: float, doubt: float, drift: float) -> np.ndarray:
-    things = np.empty((len(points), DRIFT + 1))
-    for i in range(len(points)):
-        _put(things, i, points[i, 0], points[i, 1], (0.0, 0.0, radius, doubt, drift))
-    return things
+def standing(points: np.ndarray) -> np.ndarray:
+    """Points as discs of no size."""
+    return np.hstack([points, np.zeros((len(points), WALKS - Y))])
+
+
+def aged(people: np.ndarray, seconds: float) -> np.ndarray:
+    if seconds:
+        people = people.copy()
+        people[:, RADIUS] += UNWATCHED * seconds
+    return people
 
 
 @compiled
@@ -67,33 +67,63 @@ def _gather(
     owners: np.ndarray,
     tracks: np.ndarray,
     holes: np.ndarray,
+    sensor: tuple[float, float],
 ) -> tuple:
-    things = np.empty((_POLE + 1, len(points) + len(tracks) + len(holes), DRIFT + 1))
-    counts = np.zeros(_POLE + 1, np.int64)
+    most = len(points) + len(tracks) + len(holes)
+    returns, counts, people, count = (
+        np.empty((_POLE + 1, most, 2)),
+        np.zeros(_POLE + 1, np.int64),
+        np.zeros((most, WALKS + 1)),
+        0,
+    )
     for i in range(len(points)):
         if members[i] >= 0:
-            owner = owners[members[i]]
+            owner, x, y = owners[members[i]], points[i, 0], points[i, 1]
             kind = _kind(clusters[members[i]], tracks, owner)
-            rest = _course(tracks[owner], 0.0) if kind == _PERSON else _FIXED
-            _put(things[kind], counts[kind], points[i, 0], points[i, 1], rest)
-            counts[kind] += 1
-    people, count = things[_PERSON], counts[_PERSON]
+            _put(returns, counts, kind, x, y)
+            if kind == _PERSON:
+                count = _add(people, count, tracks[owner].x, tracks[owner].y, PERSON, 0.0, _course(tracks[owner]))
+                count = _add(people, count, x, y, PART, APART, _course(tracks[owner]))
     for track in tracks:
         if track.unseen > 0 and track.evidence >= 1:
-            _put(people, count, track.x, track.y, _course(track, PERSON))
-            count += 1
+            at_hand = math.hypot(track.x - sensor[0], track.y - sensor[1]) < AT_HAND
+            if (
+                _has_moved(track)
+                or track.too_close
+                or ((track.unseen < BLINK or at_hand) and _is_plainly_somebody(track))
+            ):
+                count = _add(people, count, track.x, track.y, PERSON, 0.0, _course(track))
+            else:
+                _put(returns, counts, _SOLID, track.x, track.y)
     for i in range(len(holes)):
-        _put(people, count + i, holes[i, 0], holes[i, 1], _FIXED)
-    count += len(holes)
-    solids, poles = things[_SOLID, : counts[_SOLID]], things[_POLE, : counts[_POLE]]
-    return people[:count].copy(), count - counts[_PERSON], solids.copy(), poles.copy()
+        _put(returns, counts, _SOLID, holes[i, 0], holes[i, 1])
+    bodies, solids = returns[_PERSON, : counts[_PERSON]], returns[_SOLID, : counts[_SOLID]]
+    return bodies.copy(), people[:count].copy(), solids.copy(), returns[_POLE, : counts[_POLE]].copy()
+
+
+@compiled
+def _put(returns: np.ndarray, counts: np.ndarray, kind: int, x: float, y: float) -> None:
+    returns[kind, counts[kind], 0], returns[kind, counts[kind], 1] = x, y
+    counts[kind] += 1
+
+
+@compiled
+def _add(people: np.ndarray, count: int, x: float, y: float, radius: float, apart: float, course: tuple) -> int:
+    """A disc, unless one with that course is no more than `apart` from it already. Gives the new count."""
+    for i in range(count - 1, -1, -1):
+        alike = people[i, VX] == course[0] and people[i, VY] == course[1]
+        if alike and (people[i, X] - x) ** 2 + (people[i, Y] - y) ** 2 <= apart**2:
+            return count
+    people[count, X], people[count, Y], people[count, RADIUS] = x, y, radius
+    people[count, VX], people[count, VY], people[count, WALKS] = course
+    return count + 1
 
 
 @compiled
 def _kind(cluster: np.record, tracks: np.ndarray, owner: int) -> int:
     tracked = owner >= 0 and tracks[owner].evidence >= 1
     if tracked and (
-        _has_moved(tracks[owner]) or (tracks[owner].likeness >= LIKELY and (cluster.leg or cluster.shaped))
+        _has_moved(tracks[owner]) or (_is_plainly_somebody(tracks[owner]) and (cluster.leg or cluster.shaped))
     ):
         return _PERSON
     if tracked or cluster.evidence >= 1 or cluster.stayed:
@@ -102,21 +132,19 @@ def _kind(cluster: np.record, tracks: np.ndarray, owner: int) -> int:
 
 
 @compiled
+def _is_plainly_somebody(track: np.record) -> bool:
+    """Although it has never moved. A pallet, or two legs of a table, can look like a person for a moment."""
+    return track.likeness >= CONVINCING and track.age > BLINK
+
+
+@compiled
 def _has_moved(track: np.record) -> bool:
     return track.walked or track.still <= STIRRING
 
 
 @compiled
-def _course(track: np.record, radius: float) -> tuple:
-    """A thing's row, from its velocity on."""
-    if not _has_moved(track):
-        return 0.0, 0.0, radius, PERSON_DOUBT, STILL_DRIFT
-    if math.hypot(track.vx, track.vy) > MOVING:
-        return track.vx, track.vy, radius, PERSON_DOUBT, MOVING_DRIFT
-    return 0.0, 0.0, radius, PERSON_DOUBT, STILL_DRIFT if track.age else NEW_DRIFT
-
-
-@compiled
-def _put(things: np.ndarray, i: int, x: float, y: float, rest: tuple) -> None:
-    things[i, X], things[i, Y] = x, y
-    things[i, VX], things[i, VY], things[i, RADIUS], things[i, DOUBT], things[i, DRIFT] = rest
+def _course(track: np.record) -> tuple:
+    """Its vx and vy, and whether it walks. Whoever has just come into view does, though no known way."""
+    if math.hypot(track.vx, track.vy) > MOVING and _has_moved(track):
+        return track.vx, track.vy, 1.0
+    return 0.0, 0.0, 1.0 if _has_moved(track) and not track.age else 0.0

@@ -10,6 +10,7 @@ import numba
 from numba.core import event
 
 from axpomcp_ros.files.machine_code import enable_caching
+from axpomcp_ros.models import futures, situation
 from axpomcp_ros.models.model import digest
 from axpomcp_ros.planning import belief_search, state_search
 from axpomcp_ros.planning.dynamics import BeliefDynamics, StateDynamics
@@ -40,7 +41,8 @@ def compiled(dynamics: StateDynamics | BeliefDynamics) -> Callable[..., float]:
     else:
         search, bundled = state_search.build(dynamics), dynamics.seed is None
     # Numba checks only the search's own file, so the cache is named after all that is inlined into it.
-    sources = "".join(path.read_text() for path in sorted(Path(__file__).parent.glob("*.py")))
+    paths = [*sorted(Path(__file__).parent.glob("*.py")), Path(futures.__file__), Path(situation.__file__)]
+    sources = "".join(path.read_text() for path in paths)
     search.__qualname__ = f"search_{digest(sources, dynamics.step.__module__, dynamics.step.__name__)}"
     # A user's own functions may allocate, and may change without notice, so they are not cached.
     dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath={"contract", "arcp"}, _nrt=not bundled)(search)

@@ -48,3 +48,5 @@ class World(NamedTuple):
     exploration: float  # the constant to use when none is given
     observations: int | None = None  # that `step` can give, if fewer than the model has
     simulations: int = DEFAULT_SIMULATIONS  # when no budget is given
+    depth: int | None = None  # of the search, if that does not go on to the run's end
+    stacked: bool = False  # whether each action's value is what it adds to the one before, which it then needs too

@@ -52,7 +52,7 @@ class Planner:
         self._tree = allocate(
             len(model.actions),
             self._world.observations or len(model.observations),
-            model.run_length,
+            self._world.depth or model.run_length,
             self._budget + 1,
             exact=isinstance(self._world.dynamics, BeliefDynamics),
         )
@@ -76,7 +76,14 @@ class Planner:
         if permitted is not None and (mask.shape != self._everything.shape or not mask.any()):
             raise InputError(f"the mask needs {len(model.actions)} entries, and at least one permitted action")
         horizon = min(model.run_length, model.horizon - belief.step) if model.horizon else model.run_length
-        arguments = self._world.tables, self._world.root(belief), self._tree, mask, horizon, self._rates
+        arguments = (
+            self._world.tables,
+            self._world.root(belief),
+            self._tree,
+            mask,
+            self._world.depth or horizon,
+            self._rates,
+        )
         clear(self._tree, seed)
 
         done, offset, portion = 0, 0.0, 1 if seconds else LONGEST_CALL
@@ -98,9 +105,20 @@ class Planner:
         count = len(self.model.actions)
         values = dict(enumerate(self._tree.q[:count].tolist()))
         rated = {action: value for action, value in values.items() if abs(value) < _UNRATED}
+        if self._world.stacked:
+            rated = _stacked(rated)
         q = [rated[action] + offset if action in rated else np.nan for action in values]
         best = max(rated, key=rated.__getitem__)  # of equals the first, which on a route is the slowest
         return Decision(best, np.array(q), self._tree.tries[:count].astype(np.int64), int(self._tree.visits[ROOT]))
+
+
+def _stacked(additions: dict[int, float]) -> dict[int, float]:
+    """Each action's value with those before it. Nothing is gained beyond one that does not pay."""
+    values, total, pays = {}, 0.0, True
+    for action, added in additions.items():
+        values[action] = total = total + (added if pays else min(added, 0.0))
+        pays = pays and (added > 0 or action == 0)
+    return values
 
 
 def _world(model: Model, *, tuned: bool) -> World:

@@ -15,7 +15,8 @@ class Settings(Schema):
 
     Args:
         search: "tuned" carries exact beliefs through the tree. "textbook" is Silver and Veness's POMCP.
-        simulations: The most for one decision. With neither budget, it is 2,048; for "tuned" on a site, 256.
+        simulations: The most for one decision. With neither budget, it is 2,048;
+            for "tuned" on a site, enough to be exact.
         seconds: The most for one decision. With both budgets, the search stops at whichever comes first.
         exploration: UCB1's constant, in units of reward. Left out, it is scaled from the model.
     """

@@ -29,6 +29,8 @@ class Comparison:
 
     def margin(self, features: np.ndarray, values: Values) -> np.ndarray:
         total = linear(self.constant, features)
+        if not self.coefficients:
+            return total
         with np.errstate(invalid="ignore", over="ignore"):
             for variable, row in self.coefficients.items():
                 coefficient = linear(row, features)
@@ -83,6 +85,19 @@ def combine(formula: Formula, truth: Callable[[Comparison], Any]) -> np.ndarray:
 def holds(formula: Formula, features: np.ndarray, values: Values) -> np.ndarray:
     """For one belief's features, or for rows of them."""
     return combine(formula, lambda comparison: comparison.holds(features, values))
+
+
+def filled_in(formula: Formula, values: Values) -> Formula:
+    """The same with each finite value in place of its variable, which is several times quicker to evaluate."""
+
+    def comparison(each: Comparison) -> Formula:
+        left = {name: row for name, row in each.coefficients.items() if np.isinf(values[name])}
+        known = sum(values[name] * row for name, row in each.coefficients.items() if name not in left)
+        return Comparison(each.constant + known, left, each.strict, each.words)
+
+    return fold(
+        formula, comparison, lambda all_: Junction(True, tuple(all_)), lambda any_: Junction(False, tuple(any_))
+    )
 
 
 def comparisons(formula: Formula) -> list[Comparison]:

@@ -34,10 +34,15 @@ class _Amount(NamedTuple):
     rows: dict[str, np.ndarray]
     words: tuple[str, ...]
     is_sum: bool = False
+    unit: str = ""  # if it is one feature that has a unit
 
     @property
     def bracketed(self) -> tuple[str, ...]:
         return ("(", *self.words, ")") if self.is_sum else self.words
+
+    def beside(self, other: "_Amount") -> tuple[str, ...]:
+        """Its words. A number takes the unit of what it is compared with."""
+        return (*self.bracketed, other.unit) if other.unit and not self.has_features else self.words
 
     @property
     def has_features(self) -> bool:
@@ -120,7 +125,7 @@ class _Parser:
             self.fail(node, "a number is too large")
         constant = rows.pop("", 0 * self.one)
         coefficients = {variable: row for variable, row in rows.items() if row.any()}
-        return Comparison(constant, coefficients, strict, (*left.words, words, *right.words))
+        return Comparison(constant, coefficients, strict, (*left.beside(right), words, *right.beside(left)))
 
     def amount(self, node: ast.expr, depth: int) -> _Amount:
         depth = self.descend(node, depth)
@@ -164,10 +169,10 @@ class _Parser:
             term = self.model.term(name.lower(), word)
         except InputError as error:
             hint = "" if argument else " (free variables begin with x)"
-            self.fail(argument if argument and name.lower() in ("p", "risk") else node, f"{error}{hint}")
+            self.fail(argument if argument and name.lower() in self.model.functions else node, f"{error}{hint}")
         if not self.features:
             self.fail(node, "'where' constrains the variables, and cannot use a feature")
-        return _Amount({"": np.append(term.weights, 0)}, (term.phrase,))
+        return _Amount({"": np.append(term.weights, 0)}, (term.phrase,), unit=term.unit)
 
     def product(self, node: ast.BinOp, left: _Amount, right: _Amount) -> _Amount:
         if isinstance(node.op, ast.Div):

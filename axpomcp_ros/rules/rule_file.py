@@ -53,12 +53,12 @@ class RuleFile(Schema):
 
     def template(self, model: Model) -> Template:
         if not self.rules:
-            raise InputError("rules is empty; for max_risk alone, give 'none' in place of a rule file")
+            raise InputError("rules is empty; for no rules, give 'none' in place of a rule file")
         where = " and ".join(f"({part})" for part in self.where) if isinstance(self.where, list) else self.where
         return Template(model, self.rules, where=where, fallback=self.fallback)
 
     def strict(self, model: Model) -> Rules:
-        if self.model not in (None, model.fingerprint):
+        if self.model not in (None, model.fingerprint, model.former_fingerprint):
             raise InputError(
                 f"model: these rules were made for another model (fingerprint {self.model}, but {model.name} "
                 f"has {model.fingerprint}); synthesise them again"
@@ -114,9 +114,15 @@ def _bundled(name: str, model: Model) -> dict[str, Any]:
         raise InputError(f"this template is for models with two or more speeds, and {model.name} is not one; try auto")
     if name == "paper":
         return {"rules": {model.actions[-1]: "p(0) >= x1 or p(2) <= x2 or (p(0) >= x3 and p(1) >= x4)"}}
-    scale = "" if model.risk_unit == "metre" else " * length"
-    return {
-        "rules": {
-            model.actions[i]: f"risk({quoted(model.actions[i])}) <= x{i}{scale}" for i in range(1, len(model.actions))
-        }
-    }
+    levels = enumerate(model.actions[1:], 1)
+    return {"rules": {name: _default(model, quoted(name), level) for level, name in levels}}
+
+
+def _default(model: SpeedModel, speed: str, level: int) -> str:
+    if not model.has_sights:
+        return f"risk({speed}) <= x{level} * length"
+    standing, walking, corner, hidden = (f"x{4 * level - each}" for each in (3, 2, 1, 0))
+    return (
+        f"standing_berth({speed}) >= {standing} and walking_berth({speed}) >= {walking} "
+        f"and (corner_gap({speed}) >= {corner} or hidden({speed}) <= {hidden})"
+    )

@@ -104,10 +104,11 @@ class Rules:
                 raise InputError(f"they break the constraint '{template.where_text}'")
         self.template, self.model = template, template.model
         self.values, self.never = dict(values), frozenset(never)
+        self._filled_in = {action: formula.filled_in(each, values) for action, each in template.formulas.items()}
 
     def accepts(self, action: int, features: np.ndarray) -> np.ndarray:
         """The truth of the action's formula alone, for one belief's features or rows of them."""
-        return formula.holds(self.template.formulas[action], features, self.values)
+        return formula.holds(self._filled_in[action], features, self.values)
 
     def permits(self, action: int, features: np.ndarray) -> np.ndarray:
         """The same with `never`, and for actions that have no formula. `Shield` adds `max_risk` and slower speeds."""

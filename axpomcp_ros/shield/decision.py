@@ -12,7 +12,7 @@ from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.rules import Rules, load_rules
 from axpomcp_ros.shield import causes
 
-NO_RULES = "none"  # in place of a rule file: max_risk alone
+NO_RULES = "none"  # in place of a rule file: braking and max_risk alone
 REMEMBERED = 1024  # beliefs whose objections are kept
 
 
@@ -23,12 +23,15 @@ class Objection(NamedTuple):
     reason: str  # a sentence for people
 
 
+IN_THE_FIELD = Objection(causes.OBSTACLE, "something is inside the stopping field, or about to be")
+
+
 class Shield:
     """Says which actions a belief permits, and what to do in place of a forbidden one.
 
     Args:
         model: The model whose features it judges.
-        rules: Rules for that model, or None for `max_risk` alone.
+        rules: Rules for that model, or None for `max_risk` alone. On a site, braking always applies too.
         max_risk: In place of the model's: a probability for each step of a route, or each metre of a site.
     """
 
@@ -41,6 +44,7 @@ class Shield:
             raise InputError(f"max_risk must be 0 to 1, but is {max_risk}")
         self.model, self.rules = model, rules
         self.max_risk = model.max_risk if max_risk is None else max_risk
+        self._by_rules = {action: _objection_by(rules, action) for action in range(len(model.actions))} if rules else {}
         self._known: dict[bytes, list[Objection | None]] = {}
 
     def meets_rule(self, action: int, features: np.ndarray) -> np.ndarray:
@@ -88,6 +92,10 @@ class Shield:
     def sentences(self) -> list[str]:
         """All that it enforces, in words."""
         sentences, model = self.rules.sentences() if self.rules else [], self.model
+        if isinstance(model, SpeedModel) and model.has_sights:
+            sentences.append(
+                "Be down to the slowest speed before anything that holds its course is in the stopping field."
+            )
         if isinstance(model, SpeedModel) and self.max_risk < 1:
             bound = f"{self.max_risk:g} or less ({odds(self.max_risk, model.risk_unit)})"
             sentences.append(f"Above the slowest speed, keep the {model.risk_phrase} to {bound}. {model.basis}")
@@ -105,15 +113,19 @@ class Shield:
         model, name = self.model, self.model.actions[action]
         if action == model.safe_action:
             return None
+        if not model.can_brake(features, action):
+            return IN_THE_FIELD
         if not self.meets_max_risk(action, features):
             risk = model.risk_in(features, action)
             return Objection(causes.MAX_RISK, f"the {model.risk_name} at {name} is {risk:.3g}, above {self.max_risk:g}")
-        if self.rules is None or self.meets_rule(action, features):
-            return None
-        condition = self.rules.condition(action)
-        if isinstance(condition, bool):
-            return Objection(causes.RULE, f"the rules never permit {name}")
-        return Objection(causes.RULE, f"{name} is permitted only if {condition}")
+        return None if self.rules is None or self.meets_rule(action, features) else self._by_rules[action]
+
+
+def _objection_by(rules: Rules, action: int) -> Objection:
+    name, condition = rules.model.actions[action], action in rules.template.formulas and rules.condition(action)
+    if isinstance(condition, bool):
+        return Objection(causes.RULE, f"the rules never permit {name}")
+    return Objection(causes.RULE, f"{name} is permitted only if {condition}")
 
 
 def load_shield(source: PathLike, model: Model, *, max_risk: float | None = None) -> Shield:

@@ -8,13 +8,17 @@ from typing import NamedTuple
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import UNKNOWN
-from axpomcp_ros.models.trip import SIGHTS, UNSEEN, Progress
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.models.trip import UNSEEN, Progress
+from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.shield import causes
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.shield.evidence import Evidence
 from axpomcp_ros.shield.odometer import Odometer
 from axpomcp_ros.shield.outlook import BLOCKED, Outlook
 from axpomcp_ros.shield.permits import NO_REQUEST, Permits
+from axpomcp_ros.shield.site_outlook import SiteOutlook
 from axpomcp_ros.shield.timing import Limits, Now
 
 Command = tuple[float, float, float, float, float, float]  # linear x, y, z, then angular x, y, z
@@ -83,9 +87,9 @@ class Gate:
         self.shadow = shadow
         self.cap = model.mps[0]
         self.braking = limits.braking(model.braking)
-        self._trusted = model.calibrated or accept_uncalibrated
+        self._trusted = model.trusted or accept_uncalibrated
         self._odometer = Odometer(self.braking, limits.acceleration, model.mps[-1])
-        self._evidence, self._outlook = Evidence(model), Outlook(model, limits, self.braking, self._odometer)
+        self._evidence, self._outlook = Evidence(model), self._outlook_for(model)
         self._history = _History.MISSING
         self._now: Now | None = None
         self._requested, self._permitted = NO_REQUEST, 0  # levels
@@ -146,10 +150,10 @@ class Gate:
         self.advance(now)
         before = self.permits.progress
         if self.permits.on_progress(progress, now):
-            self._outlook.compare(progress.trip.sights)
+            self._odometer.on_report(progress.stamp)
+            self._outlook.compare(progress)
             if not progress.repeats(before):
                 self._survey()
-            self._odometer.on_report(progress.stamp)
 
     def on_belief(self, run: int, step: int, model: str, features: list[float], stamp: float, now: Now) -> None:
         self.advance(now)
@@ -210,6 +214,12 @@ class Gate:
         self._rising = min(risen, self.model.mps[self._permitted])
         self._odometer.advance(max(now.since(before), 0), now.ros)
 
+    def _outlook_for(self, model: SpeedModel) -> Outlook | SiteOutlook:
+        if isinstance(model, Site):
+            return SiteOutlook(model, self._odometer)
+        assert isinstance(model, Velocity)
+        return Outlook(model, self.limits, self.braking, self._odometer)
+
     def _birth(self, command: Command, stamp: float | None, now: Now) -> Now:
         """While Nav2's smoother ramps down after a goal is cancelled, it repeats the stamp of its last input."""
         if stamp is None:
@@ -260,9 +270,8 @@ class Gate:
         """The speed from which the cap may come down by a ramp. Whatever is above it goes at once."""
         if self._odometer.speed <= self.model.mps[0]:
             return 0.0
-        # On a site, a permit answers to the same sights as the outlook. On a route, a lower one is news.
-        routine = objection is None or objection.cause in (causes.RULE, causes.MAX_RISK)
-        if self.model.has_sights and routine and self._history is _History.CURRENT:
+        # On a site, a permit answers to the same report as the outlook. On a route, a lower one is news.
+        if self.model.has_sights and objection is None and self._history is _History.CURRENT:
             return self._outlook.in_time()
         return min(self._outlook.in_time(), self.model.mps[permit_level])
 
@@ -280,17 +289,11 @@ class Gate:
 
     def _why_no_faster(self, level: int) -> Objection:
         """Nothing is overridden: the planner has asked for no more."""
-        progress, names = self.permits.progress, self.model.actions
-        ahead = self._outlook.limit(level + 1)[1]
+        ahead = self._outlook.limit(level + 1)[1] if self._history is not _History.MISSING else None
         if ahead is BLOCKED[UNSEEN]:
             return BLOCKED[UNSEEN]  # a fault is named, whoever noticed it first
-        if ahead and self._history is not _History.MISSING:
-            why = ahead.reason
-        elif progress and self.model.has_sights:
-            why = f"the sight is {SIGHTS[max(progress.trip.sights[: level + 1])]}, so more is not worth its risk"
-        else:
-            why = "more is not worth its risk"
-        return Objection(causes.PLANNER, f"the planner asks for {names[level]}: {why}")
+        why = ahead.reason if ahead else "more is not worth its risk"
+        return Objection(causes.PLANNER, f"the planner asks for {self.model.actions[level]}: {why}")
 
     def _capped(self, command: Command, now: Now) -> Command:
         speed = math.hypot(command[0], command[1])

@@ -8,6 +8,7 @@ import numpy as np
 
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.trip import SIGHTS, Progress
+from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.shield import causes
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.shield.timing import Limits, Now
@@ -21,7 +22,7 @@ NO_PROGRESS = Objection(causes.NO_PROGRESS, "no progress has been received")
 STALE_PROGRESS = Objection(causes.STALE_PROGRESS, "progress is too old: the observer or its sensors have stopped")
 OFF_ROUTE = Objection(causes.OFF_ROUTE, "the robot is not on its route")
 BAD_PROGRESS = Objection(
-    causes.INVALID_PROGRESS, "progress names a step, a distance or a sight that the model does not have"
+    causes.INVALID_PROGRESS, "progress names a step, a distance, a sight or a feature that the model does not have"
 )
 NO_PERMIT = Objection(causes.NO_PERMIT, "the planner has not sent a belief and an action for this step")
 EXPIRED = Objection(causes.EXPIRED, "the permit is too old: the planner has stopped or hangs")
@@ -65,7 +66,6 @@ def progress_fault(model: SpeedModel, progress: Progress) -> Objection | None:
         len(trip.sights) == len(trip.ends) <= LONGEST_TRIP
         and all(0 <= start <= end < math.inf for start, end in zip(trip.starts, trip.ends, strict=True))
         and all(0 <= sight < len(SIGHTS) for sight in trip.sights)
-        and 0 <= trip.speed < len(model.mps)
     )
     return None if sound and model.accepts(progress) else BAD_PROGRESS
 
@@ -92,7 +92,8 @@ class Permits:
     def on_progress(self, progress: Progress, now: Now) -> bool:
         """Whether it was sound, and news."""
         old, run, step = self._progress, progress.run, progress.step
-        self._progress = new = self._newer(old, progress, progress_fault(self.model, progress), progress.stamp, now)
+        content = progress[:-1]  # the situation is for the planner alone
+        self._progress = new = self._newer(old, content, progress_fault(self.model, progress), progress.stamp, now)
         if new is old:
             return False
         if new.fault:
@@ -109,6 +110,8 @@ class Permits:
         return self._entered is not None and now.since(self._entered) < self.limits.handover
 
     def on_belief(self, run: int, step: int, model: str, features: Sequence[float], stamp: float, now: Now) -> None:
+        if not isinstance(self.model, Velocity):
+            return  # on a site, the action alone is the permit
         content, fault = tuple(features), None
         if model != self.model.fingerprint:
             fault = WRONG_MODEL
@@ -150,14 +153,14 @@ class Permits:
         belief, action = (pair.belief, pair.action) if pair else (None, None)
         if fault := (belief and belief.fault) or (action and action.fault):
             return Permission(NO_REQUEST, 0, fault)
-        if not (pair and belief and action):
+        if not (pair and action and (belief or self.model.has_sights)):
             return Permission(NO_REQUEST, 0, NO_PERMIT)
-        if max(now.since(belief.born), now.since(action.born)) > self.limits.permit_timeout:
+        if max(now.since((belief or action).born), now.since(action.born)) > self.limits.permit_timeout:
             return Permission(NO_REQUEST, 0, EXPIRED)
         if pair.permission is None:
-            pair.permission = Permission(
-                action.content[0], *self.shield.decide(np.array(belief.content), action.content[0])
-            )
+            (asked,) = action.content
+            level, objection = self.shield.decide(np.array(belief.content), asked) if belief else (asked, None)
+            pair.permission = Permission(asked, level, objection)
         return pair.permission
 
     def _pair(self, run: int, step: int) -> _Pair:

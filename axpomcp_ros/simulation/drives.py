@@ -34,8 +34,8 @@ def capped(robot: SiteRobot, cap: Callable[[], float], seconds: float) -> Iterat
         yield robot
 
 
-def recording(robot: SiteRobot, seconds: float) -> Iterator[Event]:
-    """Of a drive at the slowest speed, as calibration takes it."""
-    for _ in capped(robot, lambda: robot.site.mps[0], seconds):
+def recording(robot: SiteRobot, seconds: float, mps: float | None = None) -> Iterator[Event]:
+    """Of a drive with no shield at that speed, or else at the slowest."""
+    for _ in capped(robot, lambda: mps or robot.site.mps[0], seconds):
         yield Located(robot.estimate, robot.seconds)
         yield Scanned(read_beams(robot.scan()), robot.seconds, None)

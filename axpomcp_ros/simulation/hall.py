@@ -41,4 +41,4 @@ def calibrated(world: World, seconds: float, day: int = 0) -> Site:
     """The world's site, after a slow drive in it."""
     tally = SiteTally(world.site)
     tally.add_drive(recording(SiteRobot(world, day), seconds), Sensing())
-    return Site(site_tables.calibrate(tally).file, world.site.name, world.site.folder)
+    return Site(site_tables.calibrate(tally), world.site.name, world.site.folder)

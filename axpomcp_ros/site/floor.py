@@ -12,7 +12,6 @@ from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.site_file import MAX_SEGMENTS, SEGMENT, SiteFile, segment_at
-from axpomcp_ros.models.trip import SIGHTS
 from axpomcp_ros.site.map_file import load_map
 from axpomcp_ros.site.occupancy import Map
 
@@ -24,11 +23,9 @@ NEVER_SEEN = [0, 0, 1]  # a look from the robot does not show what is round the 
 def new_site(
     static: Map, map_path: str, speeds: Sequence[float], braking: Braking, clearance: float, max_risk: float
 ) -> SiteFile:
-    """Until it is calibrated, every speed above the slowest is taken to be a certain near miss."""
     names = {2: ["slow", "fast"], 3: ["slow", "medium", "fast"]}.get(len(speeds))
     names = names or ["slow", *(f"speed{level}" for level in range(1, len(speeds) - 1)), "fast"]
     content = {
-        "calibrated": False,
         "map": map_path,
         "walls": static.fingerprint,
         "max_risk": max_risk,
@@ -36,11 +33,7 @@ def new_site(
         **braking._asdict(),
         "difficulties": list(BUSY),
         "busy": list(BUSY.values()),
-        "sights": dict.fromkeys(SIGHTS, 1),
-        "speeds": [
-            {"name": name, "mps": mps, "risk": {sight: [1 if level else 0] * len(BUSY) for sight in SIGHTS}}
-            for level, (name, mps) in enumerate(zip(names, speeds, strict=False))
-        ],
+        "speeds": [{"name": name, "mps": mps} for name, mps in zip(names, speeds, strict=False)],
         "prior": NEVER_SEEN,
     }
     return validate(SiteFile, content)

@@ -1,5 +1,6 @@
 """All that `check` finds out about rules."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 
 from axpomcp_ros.models import Model
 from axpomcp_ros.models.basis import odds
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.situation import MEASURES
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.rules import Rules
 from axpomcp_ros.shield.decision import Shield
@@ -39,6 +42,23 @@ class Audit:
     max_risk_binds: dict[str, float] = field(default_factory=dict)  # and in which only max_risk does
     always_slowest_segments: list[int] = field(default_factory=list)
     all_beliefs_tried: bool = True
+    # On a site: the `seconds` until it is slow, and the m/s up to which nobody `standing` or `walking` gets in first.
+    guarantees: dict[str, dict[str, float] | None] = field(default_factory=dict)
+
+    def guarantee_lines(self) -> list[str]:
+        lines = []
+        for name, proved in self.guarantees.items():
+            if proved is None:
+                lines.append(f"The rules never permit {name}.")
+                continue
+            standing, walking = (math.floor(100 * proved[kind] + 1e-6) / 100 for kind in ("standing", "walking"))
+            lines.append(
+                f"From {name}, the robot is slow within {proved['seconds']:.2g} s. Until then, nobody in view gets "
+                f"into its field by setting off at under {standing:g} m/s, or by changing their walk by under "
+                f"{walking:g} m/s. Braking alone guarantees 0 m/s. Only the rules forbid {name} in "
+                f"{self.rules_bind[name]:.1%} of the {'recorded decisions' if self.decisions else 'sample situations'}."
+            )
+        return lines
 
     def risk_rows(self) -> list[tuple[object, ...]]:
         def percent(share: float | None) -> str:
@@ -120,7 +140,7 @@ def _unexpected(rules: Rules, decisions: Decisions, on_progress: Callable[[float
             "rule": names[each.rule],
             "accepted": each.accepted,
             "distance": each.distance,
-            "belief": _named(rules.model, decisions.features[each.decision]),
+            "belief": _named(rules.model, decisions.features[each.decision], each.rule),
         }
         for each in scores.unexpected(rules, decisions, on_progress)
     ]
@@ -143,17 +163,32 @@ def _risks(model: SpeedModel, rules: Rules, decisions: Decisions | None) -> dict
         "calibrated": model.calibrated,
         "basis": model.basis,
         "worst_risk": {name: case.risk if case else None for name, case in alone.items()},
-        "worst_belief": {name: _named(model, case.features) if case else None for name, case in alone.items()},
+        "worst_belief": {
+            name: _named(model, case.features, names.index(name)) if case else None for name, case in alone.items()
+        },
         "worst_risk_shielded": {name: case.risk if case else None for name, case in shielded.items()},
         "rules_bind": {names[level]: share for level, (share, _) in shares.items()},
         "max_risk_binds": {names[level]: share for level, (_, share) in shares.items()},
         "always_slowest_segments": slow,
         "all_beliefs_tried": certain,
+        "guarantees": _guarantees(model, rules) if isinstance(model, Site) else {},
     }
 
 
-def _named(model: Model, features: Any) -> dict[str, float]:
-    """All the features, or of very many the largest."""
+def _guarantees(model: Site, rules: Rules) -> dict[str, dict[str, float] | None]:
+    proved = {level: risk.walking_speeds(model, rules, level) for level in range(1, len(model.actions))}
+    return {
+        model.actions[level]: {"seconds": model.seconds_to_slow(level), "standing": speeds[0], "walking": speeds[1]}
+        if speeds
+        else None
+        for level, speeds in proved.items()
+    }
+
+
+def _named(model: Model, features: Any, action: int) -> dict[str, float]:
+    """All the features, or of very many the largest. On a site, the measures for the action."""
+    if isinstance(model, Site):
+        return dict(zip(MEASURES, model.measures(np.asarray(features), action).tolist(), strict=True)) if action else {}
     named = list(zip(model.states + model.extras, map(float, features), strict=True))
     if len(named) <= LISTED_FEATURES:
         return dict(named)

@@ -53,7 +53,7 @@ class Drift:
             f"({p.x:g}, {p.y:g}), {p.found:.0%} of the time against {p.expected:.0%}" for p in self.places
         )
         what = "people now work in other places" if self.kind == "moved" else ratio
-        return f"DRIFT: {what}. It differs most around {places}. Calibrate again with this recording."
+        return f"DRIFT: {what}. It differs most around {places}. Add this recording with `calibrate`."
 
 
 class DriftTally:

@@ -15,11 +15,12 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.text import PathLike, replacing
-from axpomcp_ros.models import Belief, History, Model
+from axpomcp_ros.models import Belief, Model
 from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.planning.agent import PolicyAgent
 from axpomcp_ros.planning.exact import NoExactSolution, Optimum
 from axpomcp_ros.planning.planner import Decision, Planner
-from axpomcp_ros.planning.policy import AnyPolicy, chooser
+from axpomcp_ros.planning.policy import AnyPolicy
 from axpomcp_ros.planning.settings import Settings
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.traces import Decisions
@@ -54,17 +55,6 @@ class Evaluation:
     overrides_by_cause: dict[str, int]
     actions: dict[str, int]  # how often each was executed
     simulations_per_second: float  # on one core
-
-
-class PolicyAgent:
-    """Any policy, in a planner's place. It has no Q-values, so a forbidden action becomes the rules' fallback."""
-
-    def __init__(self, model: Model, policy: AnyPolicy) -> None:
-        self.model, self._choose = model, chooser(policy, model)
-
-    def decide(self, belief: Belief, history: History, seed: int) -> Decision:
-        count = len(self.model.actions)
-        return Decision(self._choose(belief, history, seed), np.full(count, math.nan), np.zeros(count, int), 0)
 
 
 def drive(

@@ -2,7 +2,8 @@
 
 The laser saw only what was around the real robot. So once a ghost has gained a few metres on it, the ghost's clock
 stands still until the recording has caught up. It so meets what stands once in each pass, and what moves at the rate
-that its own speed would.
+that its own speed would. A ghost that the shield holds back falls behind a faster recording, so that people pass it at
+their own pace, and it catches up once its way is free.
 """
 
 import math
@@ -11,18 +12,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.calibration.hindsight import CRUMB, PARKED, Planned
+from axpomcp_ros.calibration.playback import CRUMB, LEAP, PARKED, Planned
 from axpomcp_ros.driving.driver import Driver
 from axpomcp_ros.driving.shielded_planner import ShieldedPlanner
+from axpomcp_ros.models.braking import TICK
 from axpomcp_ros.models.trip import Progress
+from axpomcp_ros.perception.courses import SiteCourse
 from axpomcp_ros.perception.lookout import View
 from axpomcp_ros.perception.near_misses import NearMisses
 from axpomcp_ros.perception.paths import along_line
-from axpomcp_ros.perception.steps import TICK
 from axpomcp_ros.site.line import Line, Pose
 
 LEAD_SECONDS, LONGEST_LEAD = 2.0, 2.5  # how far a ghost may gain: at top speed, and in metres
-FARTHEST_BEHIND = 1.0  # metres; a ghost that a gap in the recording has left further back leaves the rest out
+LONGEST_LAG = 5.0  # metres by which it may fall behind
+TRAIL = (
+    round(LONGEST_LAG / CRUMB) + 5
+)  # crumbs that are kept for that; a ghost that is further back leaves the rest out
 CREEP = 0.1  # m/s at which it comes up to a stop
 SHORTEST_STOP = 0.5  # seconds
 SAME_PLACE = 0.05  # metres
@@ -41,25 +46,33 @@ class Interrupted(NamedTuple):
 
 
 class Way(NamedTuple):
-    """What lies ahead of the recorded robot. Positions are metres from the recording's start."""
+    """What lies ahead of the recorded robot, and just behind it. Positions are metres from the recording's start."""
 
     line: Line
     start: float
+    here: float  # of the crumb that the recorded robot has passed last
+    crumbs: np.ndarray  # [crumb, (x, y, stamp)]
     stops: list[Stop]
 
     @staticmethod
-    def of(plan: Planned, start: float) -> "Way | None":
+    def of(plan: Planned, here: float, before: "Way | None") -> "Way | None":
         """The robot stopped wherever it took much longer than usual. How long it was parked is left out."""
-        if len(plan.points) == 0 or (line := Line.through(plan.points)) is None:
+        if len(plan.points) == 0:
             return None
-        intervals = np.diff(plan.stamps)
+        trail = before.crumbs[before.crumbs[:, 2] < plan.stamps[0]][-TRAIL:] if before else np.zeros((0, 3))
+        if len(trail) and math.dist(trail[-1, :2], plan.points[0]) > LEAP:
+            trail = trail[:0]
+        crumbs = np.vstack([trail, np.column_stack([plan.points, plan.stamps])])
+        line, intervals = Line.through(crumbs[:, :2].copy()), np.diff(crumbs[:, 2])
+        assert line, "crumbs lie apart"
+        start = here - float(line.positions[len(trail)])
         usual = max(float(np.median(intervals)), 1e-3)
         stops = [
             Stop(start + float(position), interval - usual if interval < PARKED else 0.0, CRUMB / usual)
             for position, interval in zip(line.positions, intervals.tolist(), strict=False)
             if interval > 1.5 * usual + SHORTEST_STOP
         ]
-        return Way(line, start, stops)
+        return Way(line, start, here, crumbs, stops)
 
 
 class Moment(NamedTuple):
@@ -95,7 +108,7 @@ class Ghost:
         self.times: dict[int, list[float]] = {}  # metres and seconds, for each stretch
 
     def follow(self, moment: Moment) -> None:
-        self._position = max(self._position, moment.way.start - FARTHEST_BEHIND)
+        self._position = max(self._position, moment.way.start)
         arrives = self._waits and self._longest_lead > 0
         if self._waits:
             if self._position > moment.position:
@@ -104,10 +117,15 @@ class Ghost:
         else:
             self._owed += moment.elapsed
         end = moment.way.start + moment.way.line.length
-        while (self._owed > TICK / 2 or self._position < moment.position) and self._position < end:
+        while (self._owed > TICK / 2 or self._must_catch_up(moment)) and self._position < end:
             self._tick(moment, arrives)
             self._owed, arrives = max(self._owed - TICK, -TICK / 2), False
         self._waits = self._position - moment.position > self._lead or self._position >= end
+
+    def _must_catch_up(self, moment: Moment) -> bool:
+        gate = self._shielded.gate if self._shielded and self._longest_lead else None
+        held_back = gate is not None and gate.verdict.permitted < len(gate.model.mps) - 1
+        return moment.position - self._position > (LONGEST_LAG if held_back else 0)
 
     def _tick(self, moment: Moment, arrives: bool) -> None:
         way, braking = moment.way, self._braking
@@ -152,7 +170,7 @@ class Ghost:
         counter = self._near_misses
         if arrives and counter.holds(view.things.bodies, pose, self._speed, self._braking):
             counter.begun_unseen(self._clock)
-        if counter.add(view.things.bodies, pose, self._speed, self._braking, self._clock, TICK):
+        if counter.add(view.things.bodies, pose, self._speed, self._braking, self._clock):
             self.near_misses.append((pose.x, pose.y))
 
     def _progress(self, moment: Moment, pose: Pose) -> Progress | None:
@@ -165,5 +183,6 @@ class Ghost:
                 return here.place(along_line(way.line, self._position - way.start, pose, 0.0, metres))
 
             verdict = self._shielded.gate.verdict
-            progress = self._observer.report_along(path, verdict.driven, verdict.permitted)
+            assert isinstance(self._observer.course, SiteCourse)
+            progress = self._observer.course.progress_along(path, self._speed, min(verdict.driven, verdict.permitted))
         return progress and progress._replace(stamp=self._clock)

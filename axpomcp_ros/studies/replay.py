@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from axpomcp_ros.calibration.events import Event, Located, Scanned
-from axpomcp_ros.calibration.hindsight import Planned, with_plans
+from axpomcp_ros.calibration.playback import CRUMB, Planned, with_plans
 from axpomcp_ros.driving.driver import Driver
 from axpomcp_ros.driving.live_planner import LivePlanner
 from axpomcp_ros.driving.shielded_planner import ShieldedPlanner
@@ -68,7 +68,8 @@ class _Player:
     def __init__(self, driver: Driver, max_risks: Sequence[float], trace: IO[str] | None) -> None:
         self.driver, model = driver, driver.model
         self.view: View | None = None
-        self._way: Way | None = None
+        self._way: Way | None = None  # while the robot drives
+        self._last_way: Way | None = None
         self._metres = self._seconds = 0.0
         self._shielded = self._ghosts(model.mps[-1], driver.gate.permits.shield)
         self._constant = [self._ghosts(speed, None) for speed in model.mps]
@@ -101,7 +102,8 @@ class _Player:
 
     def on_plan(self, plan: Planned) -> None:
         self._metres += plan.driven
-        self._way = Way.of(plan, self._metres)
+        self._way = Way.of(plan, self._metres, self._last_way)
+        self._last_way = self._way or self._last_way
         self.driver.on_plan(plan.points)
 
     def on_view(self, view: View) -> None:
@@ -116,7 +118,7 @@ class _Player:
         if self._drift:
             self._drift.add(driver.observer)
         if way:
-            position = way.start + min(math.dist(way.line.points[0], view.reported[:2]), way.line.positions[1])
+            position = way.here + min(math.dist(way.line.pose_at(way.here - way.start)[:2], view.reported[:2]), CRUMB)
             moment = Moment(way, position, min(max(elapsed, 0), LONGEST_GAP), view, driver.progress)
             for ghost in self._all:
                 ghost.follow(moment)

@@ -18,6 +18,7 @@ from axpomcp_ros.site.floor import map_of, segments_of
 from axpomcp_ros.site.occupancy import Map
 from axpomcp_ros.studies import figures, rule_plots, site_plots, wording
 from axpomcp_ros.studies.audit import Audit
+from axpomcp_ros.studies.floor_views import distance_rows
 from axpomcp_ros.studies.replay import Replay
 from axpomcp_ros.synthesis.fit import fit
 from axpomcp_ros.traces import Decisions
@@ -74,7 +75,8 @@ def _site(shield: Shield, model: Site, static: Map, replay: Replay | None) -> di
         "busy": _embedded(site_plots.busy_floor(model, static, drifted)),
         "segments": len(segments),
         "never_seen": sum(segment not in model.priors for segment in segments),
-        "speeds": wording.speed_rows(shield),
+        "distances": distance_rows(shield),
+        "floors": [_embedded(figure) for figure in site_plots.rule_floors(shield)],
     }
 
 
@@ -105,7 +107,7 @@ def _checked(strict: Rules, file: RuleFile, findings: Audit, decisions: Decision
         (name, number(value), number(file.loose.get(name)), " to ".join(map(number, file.intervals.get(name, [None]))))
         for name, value in strict.values.items()
     ]
-    drawn = [] if isinstance(model, Site) else template.formulas  # a site's table of speeds says more than a simplex
+    drawn = [] if isinstance(model, Site) else template.formulas  # a site's floors say more than a simplex
     return {
         "file": file,
         "findings": findings,

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from axpomcp_ros.files.text import replacing
 from axpomcp_ros.models.loading import load_speed_model
+from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.planning.exact import Optimum
 from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.planning.policy import LocalPolicy
@@ -93,7 +94,8 @@ def shielded_return(shield: Shield, fresh: Decisions) -> float:
 
     The optimum less the regret is the same mean as the runs' own returns, with far less noise.
     """
-    model = load_speed_model("velocity")
+    model = shield.model
+    assert isinstance(model, Velocity)
     executed = [
         shield.decide(row, action)[0] for row, action in zip(fresh.features, fresh.actions.tolist(), strict=True)
     ]

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from axpomcp_ros.models.speeds import SpeedModel
+from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.rules import Rules, formula
 from axpomcp_ros.rules.rule_file import Round
 from axpomcp_ros.studies.figures import COLOURS, styled
@@ -28,7 +28,7 @@ def regions(strict: Rules, loose: Rules | None, action: int, features: np.ndarra
     ]
     weighed = np.argsort(-np.abs(rows).sum(axis=0)[:-1], kind="stable").tolist()
     typical = np.median(features, axis=0) if len(features) else model.features(model.initial()).copy()
-    if isinstance(model, SpeedModel):
+    if isinstance(model, Velocity):
         typical = model.features_from(model.probabilities(typical), np.median(model.lengths))
     u, v = np.meshgrid(np.linspace(0, 1, 500), np.linspace(0, 1, 500))
     figure = Figure(figsize=(5.2, 4.8))

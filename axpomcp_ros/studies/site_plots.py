@@ -1,5 +1,6 @@
 """Pictures of a site's floor, and of a replay."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,15 +14,17 @@ from matplotlib.ticker import PercentFormatter
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.site_file import SEGMENT, centre_of
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.models.trip import BLIND
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.site.floor import segments_of
 from axpomcp_ros.site.occupancy import Map
 from axpomcp_ros.studies.figures import COLOURS, floor_plan, styled
+from axpomcp_ros.studies.floor_views import CASES, CORNER, extent, features_with
 from axpomcp_ros.studies.replay import Replay
 
 SPEED_COLOURS = "RdYlBu"  # red is slow
 NEVER_SEEN: dict[str, Any] = {"facecolor": "0.88", "edgecolor": "0.65", "hatch": "///", "linewidth": 0}
+BESIDE = 0.1  # metres from the field, of the corner whose speed is mapped
+FORBIDDEN = {"the rule forbids it": "#f4b183", "so do braking and max_risk": "#b84a1b"}
 SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * SEGMENT / 2
 
 
@@ -47,15 +50,54 @@ def corner_speeds(shield: Shield, static: Map) -> Figure:
     model = shield.model
     assert isinstance(model, Site)
     figure, axes = floor_plan(static)
-    top = len(model.mps) - 1 if model.calibrated else 0
-    speeds = {
-        segment: model.mps[shield.decide(model.features_of(model.chances(segment), BLIND), top)[0]]
-        for segment in segments_of(static)
-    }
+    top, clearance = len(model.mps) - 1 if model.trusted else 0, model.file.clearance
+    beside = model.braking.distance(model.mps[-1]), clearance + BESIDE
+
+    @functools.cache
+    def speed(*chances: float) -> float:
+        return model.mps[shield.decide(features_with(model, CORNER, *beside, np.array(chances)), top)[0]]
+
+    speeds = {segment: speed(*model.chances(segment).round(2).tolist()) for segment in segments_of(static)}
     squares = _squares(axes, speeds, SPEED_COLOURS, Normalize(model.mps[0], model.mps[-1]))
     squares.set_alpha(0.6)
     figure.colorbar(squares, label="permitted speed (m/s)", ticks=model.mps, shrink=0.7)
     return figure
+
+
+@styled()
+def rule_floors(shield: Shield) -> list[Figure]:
+    """For each speed above the slowest, the floor round the robot: where one person or one corner rules it out."""
+    model = shield.model
+    assert isinstance(model, Site)
+    ahead, aside = extent(model)
+    xs, ys = np.linspace(-aside / 3, ahead, 70), np.linspace(-aside, aside, 71)
+    grids = {case: np.array([[features_with(model, case, x, y) for x in xs] for y in ys]) for case in CASES}
+    found = []
+    for level in range(1, len(model.mps)):
+        figure, levels = Figure(figsize=(11, 4), layout="compressed"), range(1, level + 1)
+        for axes, (case, grid) in zip(figure.subplots(1, len(CASES), sharey=True), grids.items(), strict=True):
+            by_rule = ~np.all([shield.meets_rule(each, grid) for each in levels], axis=0)
+            by_rest = ~np.all([shield.meets_max_risk(each, grid) & model.can_brake(grid, each) for each in levels], 0)
+            for forbidden, colour in zip((by_rule, by_rest), FORBIDDEN.values(), strict=True):
+                axes.contourf(xs, ys, forbidden, levels=[0.5, 1.5], colors=[colour])
+            _draw_robot(axes, model, level)
+            axes.set(aspect=1, title=case, xlabel="metres ahead")
+            axes.grid(color="0.8", linewidth=0.5)
+        figure.axes[0].set_ylabel("metres to the side")
+        figure.suptitle(f"Where {model.actions[level]} ({model.mps[level]:g} m/s) is not permitted", x=0, ha="left")
+        keys = [Patch(color=colour, label=label) for label, colour in FORBIDDEN.items()]
+        figure.legend(
+            handles=[*keys, Patch(fill=False, label="the stopping field")], loc="outside lower center", ncols=3
+        )
+        found.append(figure)
+    return found
+
+
+def _draw_robot(axes: Any, model: Site, level: int) -> None:
+    clearance, angles = model.file.clearance, np.linspace(-np.pi / 2, np.pi / 2, 30)
+    tip = model.braking.distance(model.mps[level]) + clearance * np.cos(angles)
+    axes.fill([0, *tip, 0], [-clearance, *clearance * np.sin(angles), clearance], fill=False, linewidth=0.8)
+    axes.plot(0, 0, ">", color="black", markersize=8)
 
 
 @styled()

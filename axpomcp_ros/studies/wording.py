@@ -1,26 +1,11 @@
-"""A replay and a site's rules as tables and sentences, for the terminal and for the report alike."""
+"""A replay as tables and sentences, for the terminal and for the report alike."""
 
-from axpomcp_ros.models.basis import odds
-from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.models.trip import SIGHTS, UNSEEN
-from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.studies.outcomes import Outcome
 from axpomcp_ros.studies.replay import Replay
 
 Rows = list[tuple[object, ...]]
 NOTABLE = 0.01  # of the scans, or of the looks
-SIGHT_WORDS = (
-    "Nothing in sight",
-    "Somebody could be hidden nearby",
-    "A blind corner",
-    "Something well clear of the way",
-    "Something beside the way",
-    "Something near the way",
-    "Something very close to the way",
-    "Something in the way",
-    "The way is out of the laser's view",
-)
 
 
 def headline(replay: Replay) -> str:
@@ -57,7 +42,7 @@ def notes(replay: Replay, model: SpeedModel) -> list[str]:
         f"The figures rest on this one recording of {replay.seconds_recorded / 60:,.0f} minutes. They take the robot "
         "to stop where it did, and people not to react to it. Nothing at the slowest speed counts as a near miss."
     ]
-    if not model.calibrated:
+    if not model.trusted:
         found.append("The model is NOT calibrated, so the shield permits only the slowest speed.")
     if replay.drift:
         found.append(replay.drift.sentence)
@@ -68,19 +53,3 @@ def notes(replay: Replay, model: SpeedModel) -> list[str]:
         for reason, (share, x, y) in replay.faults.items()
         if share > NOTABLE
     ]
-
-
-def speed_rows(shield: Shield) -> Rows:
-    """The fastest that the rules and max_risk permit for each sight, in three kinds of place."""
-    model = shield.model
-    assert isinstance(model, Site)
-    priors = sorted(model.priors.values(), key=model.busy.dot) or [model.prior]
-    top = len(model.mps) - 1
-    rows: Rows = [("what the laser sees", "sight", "quietest place", "busiest", "never seen", "risk there, at worst")]
-    for sight, words in enumerate(SIGHT_WORDS):
-        beliefs = [model.features_of(prior, sight) for prior in (priors[0], priors[-1], model.prior)]
-        levels = [shield.decide(belief, top)[0] if model.calibrated and sight != UNSEEN else 0 for belief in beliefs]
-        risk = max(float(model.risk_in(belief, level)) for level, belief in zip(levels, beliefs, strict=True))
-        speeds = [f"{model.mps[level]:g} m/s" for level in levels]
-        rows.append((words, SIGHTS[sight], *speeds, odds(risk, model.risk_unit) if any(levels) else "not counted"))
-    return rows

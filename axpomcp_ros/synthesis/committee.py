@@ -23,7 +23,7 @@ def doubt(best: Fit, decisions: Decisions, beliefs: np.ndarray, rng: np.random.G
     The rules are drawn by Gibbs sampling, each weighted down for every decision that it violates.
     """
     template = best.strict.template
-    features, rows = distinct(np.vstack([decisions.features, beliefs]))
+    features, rows = distinct(np.vstack([decisions.features, beliefs]) * _named(template))
     asked, rows = rows[: len(decisions)], rows[len(decisions) :]
     costs = {  # of accepting each belief rather than rejecting it
         action: np.bincount(asked, np.where(template.model.labels(action, decisions.actions), -1.0, 1.0), len(features))
@@ -56,6 +56,12 @@ def doubt(best: Fit, decisions: Decisions, beliefs: np.ndarray, rng: np.random.G
             between = best.strict.accepts(action, features) != best.loose.accepts(action, features)
             result = np.max([result, np.minimum(share, 1 - share), np.where(between, 0.1, 0)], axis=0)
     return result[rows]
+
+
+def _named(template: Template) -> np.ndarray:
+    """[feature]: whether any rule looks at it. Beliefs that differ in no such feature need to be judged only once."""
+    comparisons = [comparison for each in template.formulas.values() for comparison in formula.comparisons(each)]
+    return np.any([row[:-1] for each in comparisons for row in (each.constant, *each.coefficients.values())], axis=0)
 
 
 def _candidates(

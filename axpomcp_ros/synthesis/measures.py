@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.models import Model
+from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.situation import MEASURES
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.models.trip import SIGHTS
 from axpomcp_ros.rules.parser import quoted
 
 MOST_STATES = 48  # whose probabilities are tried: those that vary most
@@ -33,13 +34,14 @@ def measures(model: Model, features: np.ndarray, action: int) -> list[Measure]:
         return Measure(text, features @ model.term(name, argument).weights)
 
     states, extras = list(model.states), list(model.extras)
-    if isinstance(model, SpeedModel):
+    if isinstance(model, Site):  # a risk or a sight cannot be checked with a tape measure
+        found = [term(kind, model.actions[action]) for kind in MEASURES if kind != "risk"]
+        states, extras = list(model.file.difficulties), ["person_distance"]
+    elif isinstance(model, SpeedModel):
         risk = term("risk", model.actions[action])
         found.append(
             Measure(risk.text, risk.values / model.length_in(features), "length") if np.ptp(model.lengths) else risk
         )
-        if model.has_sights:
-            states = [*(state.removeprefix(f"{SIGHTS[0]}_") for state in states[: len(states) // len(SIGHTS)]), *SIGHTS]
     elif len(states) > MOST_STATES:
         varying = np.argsort(-model.probabilities(features).std(axis=0), kind="stable")[:MOST_STATES]
         states = [states[index] for index in sorted(varying)]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from axpomcp_ros.models.site import Site
 from axpomcp_ros.rules import Rules
 from axpomcp_ros.synthesis.problem import distinct
 from axpomcp_ros.traces import Decisions
@@ -14,7 +15,7 @@ class Unexpected(NamedTuple):
     decision: int
     rule: int  # the action whose formula it violates
     accepted: bool  # by the formula, although the planner held back; otherwise the planner went against it
-    distance: float  # Hellinger, from the rule's boundary
+    distance: float  # from the rule's boundary: Hellinger, or on a site the shortfall
 
 
 def f1(rules: Rules, action: int, decisions: Decisions) -> float | None:
@@ -27,9 +28,9 @@ def unexpected(
     rules: Rules, decisions: Decisions, on_progress: Callable[[float], None] = lambda _: None
 ) -> list[Unexpected]:
     """Every violation, the farthest from its rule's boundary first."""
-    from axpomcp_ros.synthesis.distance import hellinger, region  # brings SciPy
+    from axpomcp_ros.synthesis.distance import hellinger, region, shortfall  # brings SciPy
 
-    found = []
+    found, distance = [], shortfall if isinstance(rules.model, Site) else hellinger
     for done, action in enumerate(rules.template.formulas):
         accepted = rules.accepts(action, decisions.features)
         wrong = np.flatnonzero(accepted != rules.model.labels(action, decisions.actions))
@@ -37,7 +38,7 @@ def unexpected(
         other_side = {inside: region(rules, action, holding=not inside) for inside in set(accepted[wrong].tolist())}
         distances = []
         for row, inside in zip(features, rules.accepts(action, features).tolist(), strict=True):
-            distances.append(hellinger(rules, row, other_side[inside]))
+            distances.append(distance(rules, row, other_side[inside]))
             on_progress((done + len(distances) / len(features)) / len(rules.template.formulas))
         found += [
             Unexpected(int(i), action, bool(accepted[i]), distances[row]) for i, row in zip(wrong, rows, strict=True)

@@ -3,17 +3,21 @@
 import csv
 import errno
 import io
+import logging
 import os
 from collections.abc import Callable
 
 import numpy as np
 
-from axpomcp_ros.files.csv_file import as_text, from_text, read_table
+from axpomcp_ros.files.csv_file import Table, as_text, from_text, read_table
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import plain
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.models import UNKNOWN, Model
+from axpomcp_ros.models.site import Site
 from axpomcp_ros.traces.decisions import Decisions, features_of
+
+log = logging.getLogger(__name__)
 
 
 class TraceWriter:
@@ -83,22 +87,34 @@ def columns(model: Model, *, shielded: bool) -> list[str]:
 def read_csv_trace(path: PathLike, model: Model) -> Decisions:
     extras = [plain(extra) for extra in model.extras]
     required = ["run", "step", *_probabilities(model), "action"]
-    if not model.extras_at(np.array([0])):  # those that follow from the step, as a route's lengths do, are optional
-        required += extras
-    table = read_table(path, required, optional=[*extras, "requested"])
+    # Those that follow from the step or the probabilities may be left out, as a route's lengths may.
+    optional = model.extras_at(np.array([0])) or isinstance(model, Site)
+    table = read_table(path, required if optional else required + extras, optional=[*extras, "requested"])
     if f"p{len(model.states)}" in table.unused:
         raise InputError(f"has more probabilities than the {len(model.states)} of {model.name}")
     steps = np.array(table.convert("step", _whole))
-    features = features_of(
-        model,
-        np.column_stack([table.numbers(name) for name in _probabilities(model)]),
-        steps,
-        [table.numbers(name) for name in extras if name in table.columns],
-        [f"line {line}" for line in table.lines],
-    )
+    probabilities = np.column_stack([table.numbers(name) for name in _probabilities(model)])
+    recorded = [table.numbers(name) for name in extras if name in table.columns]
+    if isinstance(model, Site):
+        recorded = _measures(model, table, probabilities, path)
+    features = features_of(model, probabilities, steps, recorded, [f"line {line}" for line in table.lines])
     chosen = "requested" if "requested" in table.columns else "action"
     actions = table.convert(chosen, lambda cell: model.action_index(from_text(cell)))
     return Decisions(features, np.array(actions), np.array(table.convert("run", str), dtype=object), steps)
+
+
+def _measures(model: Site, table: Table, probabilities: np.ndarray, path: PathLike) -> list[np.ndarray]:
+    """A site's extras. A trace of format 2 has none but the length."""
+    names = [plain(extra) for extra in model.extras[:-1]]
+    if not any(name in table.columns for name in names):
+        log.warning(
+            "%s: This trace has only sights, so each decision gets measures that are typical of its sight.", path
+        )
+        return list(model.typical_extras(probabilities).T)
+    for name, extra in zip(names, model.extras, strict=False):
+        if name not in table.columns:
+            raise InputError(f"has no column '{extra}'")
+    return [*map(table.numbers, names), np.ones(len(probabilities))]
 
 
 def _probabilities(model: Model) -> list[str]:
