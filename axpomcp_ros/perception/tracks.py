@@ -21,6 +21,7 @@ STIRRING = 0.5  # seconds for which a sign of motion is believed without that pr
 SHAPE_MEMORY = 0.7  # seconds over which a shape is judged: one leg may hide the other, and two chairs may line up
 LIKELY, PLAINLY = 0.5, 0.8  # shares of that time
 COAST = 0.8  # seconds for which a track is kept that is out of view
+UPON, LONG_COAST = 0.3, 3.0  # metres from the sensor, within which it is kept for so many seconds instead
 MAX_TRACKS = 256
 
 TRACK = np.dtype(
@@ -268,8 +269,10 @@ def _is_swallowed(track: np.record, fan: Fan) -> bool:
 
 
 @compiled
-def _patience(track: np.record) -> float:
+def _patience(track: np.record, fan: Fan) -> float:
     """Seconds for which it is kept unseen."""
+    if math.hypot(track.x - fan.x, track.y - fan.y) < UPON and (track.walked or track.likeness >= LIKELY):
+        return LONG_COAST
     if track.walked:
         return COAST
     return min(track.age - track.unseen, COAST) if track.likeness >= LIKELY else 0.0
@@ -286,7 +289,7 @@ def _age(tracks: np.ndarray, owners: np.ndarray, fan: Fan) -> tuple[np.ndarray, 
             track.too_close = _is_swallowed(track, fan)
         if track.too_close:
             track.vx = track.vy = 0
-        elif track.unseen > _patience(track):
+        elif track.unseen > _patience(track, fan):
             continue
         for j in range(count):
             elder = tracks[j]
