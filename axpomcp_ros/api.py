@@ -2,7 +2,7 @@
 
 On a robot, `Driver` is all that is needed:
 
->>> driver = Driver("calibrated.yaml", rules="rules.yaml")
+>>> driver = Driver("site.yaml", rules="rules.yaml")
 >>> driver.on_plan(points, stamp)
 >>> driver.on_pose((x, y, yaw), stamp)
 >>> driver.on_scan(scan, stamp)

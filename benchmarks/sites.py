@@ -7,7 +7,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -16,16 +15,16 @@ from PIL import Image
 from recordings import site_messages, write_bag
 from zones import SHAPES, best_at, drive_with_zone, outcome
 
-from axpomcp_ros.api import Driver, load_model
-from axpomcp_ros.models.site import Site
-from axpomcp_ros.perception import fields, lookout, observer, things
-from axpomcp_ros.perception.steps import steps_ahead
-from axpomcp_ros.simulation.drives import recording, shielded
+from axpomcp_ros.api import Driver, LocalPolicy, Planner, load_model, load_template, load_traces, synthesize
+from axpomcp_ros.simulation.drives import capped, recording, shielded
 from axpomcp_ros.simulation.hall import SPEEDS, calibrated, hall
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
+from axpomcp_ros.studies.evaluation import record
 from axpomcp_ros.studies.replay import replay
+from axpomcp_ros.synthesis.scores import f1
+from axpomcp_ros.traces.csv_trace import append_to
 
-HOUR, DAY = 3600, 3 * 3600  # of the slow drive, and of the judged one
+HOUR, DAY = 3600, 3 * 3600  # the second is how long a judged drive is
 CROWD = {"people": 6, "boxes": 5, "clutter": 30, "seed": 1}
 
 
@@ -35,109 +34,110 @@ def scratch():
         yield Path(folder)
 
 
-def without_looking_ahead():
-    """Only the field as it stands counts, along the robot's heading."""
+def greedy(model):
+    """The fastest speed that is worth its risk now, with no thought of what follows."""
 
-    def standing(speeds, braking, age):
-        steps = steps_ahead(speeds, braking, age)
-        count = len(steps.ends)
-        lengths = np.array([braking.distance(speeds[min(step + 1, len(speeds) - 1)]) for step in range(count)])
-        field = fields.Sweeps(np.arange(count), np.zeros(count), np.zeros(count), lengths)
-        return steps._replace(fields=field, way=field, metres=np.append(np.zeros(2 * count), steps.ends))
+    def policy(features):
+        risks = [model.risk_in(features, level) for level in range(1, len(model.mps))]
+        return int(np.cumprod(np.less(risks, model.worthwhile[1:])).sum())
 
-    return mock.patch.object(observer, "steps_ahead", standing)
+    return policy
 
 
-def without_motion():
-    """Everybody is taken to stand still, and gets one berth."""
-
-    def still(*scan):
-        found = things.gather(*scan)
-        found.people[:, [things.VX, things.VY, things.DRIFT]] = 0, 0, 0.3
-        return found
-
-    return mock.patch.object(lookout, "gather", still)
-
-
-def without_belief():
+def without_belief(site):
     """Every segment is as busy as the site's average, whatever is seen there."""
-
-    def average(site, *_):
-        if not hasattr(site, "average"):
-            site.average = np.mean([*site.priors.values()], axis=0)
-        return site.average
-
-    return mock.patch.object(Site, "chances", average)
+    average = np.mean([*site.priors.values()], axis=0)
+    site.chances = lambda *_: average
+    return site
 
 
-def without_search():
-    """The best speed for the first step alone. The shield still brakes for what its rules forbid further on."""
-    situated = Site.situated
-
-    def first_step(site, belief, progress):
-        belief = situated(site, belief, progress)
-        lengths, sights, segments, _ = belief.context
-        alone = type(belief.context)(lengths[:1], sights[:1], segments[:1], len(site.mps) - 1)
-        return belief._replace(weights=belief.weights[:1], context=alone)
-
-    return mock.patch.object(Site, "situated", first_step)
-
-
-PARTS = {
-    "looking ahead": without_looking_ahead,
-    "motion": without_motion,
-    "the segment's belief": without_belief,
-    "search, with a greedy choice in its place": without_search,
+# From the calibrated site, the same on its first day, and the rules.
+DRIVERS = {
+    "The whole chain": lambda site, _, rules: Driver(site, rules),
+    "With `max_risk` 0.02": lambda site, _, rules: Driver(site.with_max_risk(0.02), rules),
+    "On the first day, with no rules": lambda _, new, rules: Driver(new),
+    "With no rules": lambda site, _, rules: Driver(site),
+    "A greedy choice in place of the search, with no rules": lambda site, _, rules: Driver(site, policy=greedy(site)),
+    "Without the segment's belief": lambda site, _, rules: Driver(without_belief(site), rules),
+    "Always asking for top speed, held by the rules": lambda site, _, rules: always_fast(site, rules),
+    "The same, held by braking alone": lambda site, _, rules: always_fast(site, None),
 }
 
 
-def judged(without=None, *, crowd=CROWD, seconds=DAY, max_risk=None):
-    """A slow hour, calibration and synthesis, and then another day through Driver."""
-    with scratch() as folder, PARTS[without]() if without else contextlib.nullcontext():
-        world = World(hall(folder), **crowd)
-        file = calibrated(world, HOUR).file
-        file.model_copy(update={"max_risk": max_risk or file.max_risk}).save(folder / "site.yaml")
-        command("synthesize", "site.yaml", "default", "-o", "rules.yaml", cwd=folder)
-        robot = SiteRobot(world, 1)
-        for _ in shielded(robot, Driver(folder / "site.yaml", folder / "rules.yaml"), seconds):
-            pass
-        return *outcome(robot), robot.collisions
+def always_fast(site, rules):
+    return Driver(site, rules, policy=lambda features: "fast", max_risk=1)
 
 
-def zoned(shape, ignore_walls=False, *, crowd=CROWD, seconds=DAY):
+def prepare(folder, speeds):
+    """Half an hour at top speed, calibration and synthesis."""
+    new = hall(folder, speeds)
+    new.file.save(folder / "new.yaml")
+    calibrated(World(new, **CROWD), HOUR / 2, mps=speeds[-1]).file.save(folder / "site.yaml")
+    command("synthesize", "new.yaml", "default", "-o", "rules.yaml", cwd=folder)
+
+
+def judged(folder, name):
+    """Another day through Driver: the speed, the near misses in a km and in all, and the surges in a km."""
+    site, new = load_model(folder / "site.yaml"), load_model(folder / "new.yaml")
+    robot, driver = SiteRobot(World(new, **CROWD), 1), DRIVERS[name](site, new, folder / "rules.yaml")
+    levels = np.array([driver.verdict.permitted for _ in shielded(robot, driver, DAY)])
+    changes = np.sign(np.diff(levels)[np.diff(levels) != 0])
+    return *outcome(robot), robot.collisions, 1000 * np.sum(np.diff(changes) > 0) / robot.metres
+
+
+def zoned(shape, ignore_walls=False, *, speeds=SPEEDS):
     with scratch() as folder:
-        return drive_with_zone(World(hall(folder), **crowd), 1, seconds, shape, ignore_walls=ignore_walls)
+        return drive_with_zone(World(hall(folder, speeds), **CROWD), 1, DAY, shape, ignore_walls=ignore_walls)
 
 
-def near_misses():
-    run = Parallel(2)
-    unlimited, *zones = run(
+def parts_at(speeds, names):
+    with scratch() as folder:
+        prepare(folder, speeds)
+        jobs = [delayed(zoned)(None, speeds=speeds), *(delayed(judged)(folder, name) for name in names)]
+        (top, unlimited), *found = Parallel(2)(jobs)
+    yield f"No limit at {speeds[-1]:g} m/s", f"{top:.2f} m/s, {unlimited:.1f} near misses in a km"
+    for name, (speed, rate, count, surges) in zip(names, found, strict=True):
+        yield name, f"{speed / top:.1%} of that speed, {rate:.2f} in a km ({count} in all), {surges:.0f} surges in a km"
+
+
+def parts():
+    yield from parts_at(SPEEDS, list(DRIVERS))
+    yield from parts_at((0.3, 1.0, 2.0), ["The whole chain", "Without the segment's belief"])
+
+
+def zones():
+    unlimited, *found = Parallel(2)(
         [delayed(zoned)(None), *(delayed(zoned)(shape, ignore) for ignore in (False, True) for shape in SHAPES)]
     )
     crawl = SPEEDS[0], 0.0  # always at the slowest speed, where nothing counts
-    yield "No limit", f"{unlimited[0]:.2f} m/s, {unlimited[1]:.1f} near misses in a km"
-    cases = {"The whole chain": {}, **{f"Without {part}": {"without": part} for part in PARTS}}
-    cases["With `max_risk` 0.002"] = {"max_risk": 0.002}
-    for name, (speed, rate, count) in zip(cases, run(delayed(judged)(**case) for case in cases.values()), strict=True):
+    for share in (0.85, 0.87, 0.88, 0.89):
         plain, mapped = (
-            best_at([unlimited, crawl, *each], speed) for each in (zones[: len(SHAPES)], zones[len(SHAPES) :])
+            best_at([unlimited, crawl, *each], share * unlimited[0])
+            for each in (found[: len(SHAPES)], found[len(SHAPES) :])
         )
-        beside = f"the zone has {plain:.1f}, and {mapped:.1f} if it ignores walls"
-        yield name, f"{speed / unlimited[0]:.0%} of that speed, {rate:.2f} in a km ({count} in all); {beside}"
+        yield f"The zone at {share:.0%} of the speed", f"{plain:.1f} in a km, and {mapped:.1f} if it ignores walls"
 
 
-def tight_bound():
-    """What is hidden counts for more, the fewer near misses are allowed."""
-    cases = {"the whole chain": None, "without the segment's belief": "the segment's belief"}
-    found = Parallel(2)(delayed(judged)(part, max_risk=0.004) for part in cases.values())
-    for name, (speed, rate, count) in zip(cases, found, strict=True):
-        yield f"With `max_risk` 0.004, {name}", f"{speed:.2f} m/s, {rate:.2f} in a km ({count} in all)"
-
-
-def empty():
-    nobody = {"crowd": {"people": 0, "seed": 1}, "seconds": HOUR}
-    (top, _), (speed, *_) = Parallel(2)([delayed(zoned)(None, **nobody), delayed(judged)(**nobody)])
-    yield "The hall empty, calibrated empty", f"{speed / top:.1%} of the speed with no limit"
+def rules():
+    """F1 against the planner's own decisions on another day, with no rules in force."""
+    with scratch() as folder:
+        model = hall(folder)
+        driver, planner = Driver(model), LocalPolicy(Planner(model))
+        driver.live.trace = append_to(folder / "trace.csv", model, print)
+        for _ in shielded(SiteRobot(World(model, **CROWD), 1), driver, HOUR / 3):
+            pass
+        driven, sampled = load_traces(model, folder / "trace.csv"), record(Planner(model), 300, seed=99)
+    for strategy, budget in [("active", 50), ("passive", 200), ("active", 250), ("passive", 1000)]:
+        template, scores = load_template("default", model), []
+        for seed in range(5):
+            found = synthesize(template, planner, strategy=strategy, budget=budget, seed=seed).result.strict
+            scores.append([f1(found, level, decisions) for decisions in (driven, sampled) for level in (1, 2)])
+        yield (
+            f"`{strategy}`, {budget:,} decisions",
+            "F1 of medium and fast on a drive {:.3f} and {:.3f}; on sample trips {:.3f} and {:.3f}".format(
+                *np.mean(scores, axis=0)
+            ),
+        )
 
 
 def write_large_map(folder):
@@ -222,22 +222,24 @@ def commands():
 
 
 def foretold():
-    """What `replay` says from the slow hour, beside three hours of another day; and drift, on further hours."""
+    """What `replay` says from a slow hour and from half an hour at top speed, beside driving that day; and drift."""
     with scratch() as folder:
         world = World(hall(folder), **CROWD)
         model = calibrated(world, HOUR)
-        found = replay(Driver(model), recording(SiteRobot(world, 0), HOUR))
-        *_, robot = shielded(SiteRobot(world, 1), Driver(model), DAY)
-        for name, said, (speed, rate) in [
-            ("No shield", found.constant[-1], zoned(None)),
-            ("Shielded", found.shielded, outcome(robot)),
-        ]:
-            low, high = said.near_misses_interval
-            near_misses = f"{said.near_misses_per_km:.1f} in a km ({low:.1f} to {high:.1f}) against {rate:.1f}"
-            yield name, f"{found.metres / said.seconds:.2f} m/s against {speed:.2f} driven; {near_misses}"
+        *_, held = shielded(SiteRobot(world, 0), Driver(model), HOUR)
+        *_, free = capped(SiteRobot(world, 0), lambda: SPEEDS[-1], HOUR)
+        for how, seconds, mps in [("slow", HOUR, SPEEDS[0]), ("at top speed", HOUR / 2, SPEEDS[-1])]:
+            found = replay(Driver(model), recording(SiteRobot(world, 0), seconds, mps))
+            for name, said, robot in [("no shield", found.constant[-1], free), ("shielded", found.shielded, held)]:
+                (low, high), (speed, rate) = said.near_misses_interval, outcome(robot)
+                near_misses = f"{said.near_misses_per_km:.1f} in a km ({low:.1f} to {high:.1f}) against {rate:.1f}"
+                yield (
+                    f"Recorded {how}; {name}",
+                    f"{found.metres / said.seconds:.2f} m/s against {speed:.2f}; {near_misses}",
+                )
         for name, people in [("Another ordinary day", 6), ("Three times the people", 18)]:
             day = recording(SiteRobot(World(world.site, **CROWD | {"people": people}), 2), HOUR)
             yield name, replay(Driver(model), day).drift.sentence
 
 
-BENCHMARKS = [near_misses, tight_bound, empty, cpu, long_plans, commands, foretold]
+BENCHMARKS = [parts, zones, rules, cpu, long_plans, commands, foretold]

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from samples import floor
 
 SOURCE = Path(__file__).parents[1] / "axpomcp_ros"
 LAYERS = [
@@ -71,6 +72,21 @@ def loaded_by(code):
 def test_the_shield_loads_neither_numba_nor_z3(with_ros):
     code = "import axpomcp_ros.shield.gate, axpomcp_ros.models as m; m.load_model('velocity')"
     assert not loaded_by(code + "; import axpomcp_ros.nodes.shield" * with_ros) & {"numba", "z3", "scipy"}
+
+
+def test_nor_does_it_on_a_site(tmp_path):
+    floor(tmp_path).file.save(tmp_path / "site.yaml")
+    (tmp_path / "rules.yaml").write_text("rules: {fast: standing_berth(fast) > 0.5}")
+    code = f"""
+from axpomcp_ros.models import load_model, trip
+from axpomcp_ros.shield import decision, gate, timing
+model, now = load_model({str(tmp_path / "site.yaml")!r}), timing.Now(0, 0)
+own = gate.Gate(decision.load_shield({str(tmp_path / "rules.yaml")!r}, model))
+own.on_progress(trip.Progress(0, 1, 0, 0, features=(1,) + (0,) * 26 + (0, 1, 1, 1, 1, 0) * 2 + (8, 1)), now)
+own.on_action(1, 0, model.fingerprint, 2, 0, now)
+own.tick(now)
+assert own.verdict.permitted == 2"""
+    assert not loaded_by(code) & {"numba", "z3", "scipy"}
 
 
 def test_launch_files_import_only_what_ros_brings():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from recordings import shielded_drive
 from samples import floor, known_floor, site
-from scene import FAST, MEDIUM, OPEN, SLOW, Scene, stopping
+from scene import FAST, MEDIUM, OPEN, SLOW, Scene, legs, stopping
 
 from axpomcp_ros.api import Driver, InputError, Rules, Template
 from axpomcp_ros.shield.decision import Shield
@@ -182,10 +182,24 @@ def test_a_pallet_in_the_stopping_field_still_means_the_slowest_speed(tmp_path):
 
 
 def test_something_that_vanishes_right_beside_the_laser_is_still_there(tmp_path):
-    scene = Scene(tmp_path, people=[(3.15, 5.82, 0, 0)])
+    scene = Scene(tmp_path, people=[(3.2, 5.88, 0, 0)])
     scene.stay(1)
     scene.people = scene.people[:0]
     assert [scene.permitted(seconds=seconds) for seconds in (0.5, 1)] == [SLOW, FAST]
+
+
+def test_somebody_who_vanishes_at_the_laser_itself_is_there_for_longer(tmp_path):
+    scene = Scene(tmp_path, people=[(6.26, 5.5, 0, 0)])
+    scene.shape, middle = legs, OPEN._replace(x=6)
+    scene.stay(1, middle)
+    scene.people = scene.people[:0]
+    assert [scene.permitted(middle, seconds=seconds) for seconds in (2.5, 1)] == [SLOW, FAST]
+
+
+def test_what_has_a_persons_shape_only_for_a_moment_gets_no_berth(tmp_path):
+    scene = Scene(tmp_path, people=[(4.2, 6.4, 0, 0)])
+    berths = [(scene.tick(OPEN), scene.measure("standing_berth", "fast"))[1] for _ in range(6)]
+    assert berths[0] == berths[1] == 8 > 1 > berths[-1]
 
 
 @pytest.mark.parametrize("error", [(0, -0.25, 0), (0.18, 0.18, 0.03)])

@@ -163,14 +163,17 @@ def test_calibrate_takes_a_bag_and_its_result_finds_the_map_from_another_folder(
     assert "also an input" in axpomcp("calibrate", "site.yaml", "bag", "-o", "map.yaml", fails=True)
 
 
-def test_scans_too_far_apart_to_show_motion_are_refused_but_the_intel_lab_is_driven_all_the_same(
+def test_scans_too_far_apart_to_show_motion_teach_nothing_and_the_intel_lab_is_driven_all_the_same(
     axpomcp, tmp_path, data
 ):
     log = list(carmen_log(data / "laser" / "intel_corrected.clf.bz2"))
     write_built_map(tmp_path, log)
     write_bag(tmp_path / "bag", carmen_messages(log))
     axpomcp("site", "map.yaml", "--speeds", "0.3,0.7,1.2", "-o", "site.yaml")
-    assert "too far apart" in axpomcp("calibrate", "site.yaml", "bag", "-o", "site.yaml", fails=True)
+    found = axpomcp("calibrate", "site.yaml", "bag", "-o", "site.yaml")
+    driven = np.hypot(*np.diff([pose[:2] for _, pose, _ in log], axis=0).T).sum()
+    assert found["metres"] == pytest.approx(driven, rel=0.05)
+    assert ("too far apart" in found["notes"][0], found["segments"]) == (True, 0)
     verdicts = list(replayed(Driver(load_model(tmp_path / "site.yaml")), log))
     assert not any(verdict.cause == "wrong_map" for verdict in verdicts)
     assert 0.5 < np.mean([verdict.permitted > 0 for verdict in verdicts]) < 0.95

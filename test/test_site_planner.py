@@ -95,7 +95,7 @@ def exact_additions(things, level_now):
     courses = [(0, 0, 0.5), *((usual * x, usual * y, 0.125) for x, y in [(1, 0), (0, 1), (-1, 0), (0, -1)])]
 
     def reachable(speed, begins):
-        close = [(gaps(speed, begins, x, y, 0, 0, 0.1), (x, y, there)) for x, y, there in things["corners"]]
+        close = [(gaps(speed, begins, x, y, 0, 0, 0.3), (x, y, there)) for x, y, there in things["corners"]]
         return [corner for (found, times), corner in close if (found / times).min() < 1.2]
 
     def worth(speed, begins, dx, dy):
@@ -104,7 +104,8 @@ def exact_additions(things, level_now):
             vx, vy, table = vx + walks * dx, vy + walks * dy, futures.WALKING if walks else futures.STANDING
             seen += chance(speed, begins, x + vx * begins, y + vy * begins, vx, vy, radius, table)
         hidden = [
-            p * chance(speed, begins, x, y, 0, 0, 0.1, futures.STEPPING_OUT) for x, y, p in reachable(speed, begins)
+            p * (speed / 1.2) ** 2 * chance(speed, begins, x, y, 0, 0, 0.3, futures.STEPPING_OUT)
+            for x, y, p in reachable(speed, begins)
         ]
         return max(1 - max([seen, *hidden]) / (0.9 * 0.04), -1)
 

@@ -30,6 +30,7 @@ class Planned(NamedTuple):
 class Reported(NamedTuple):
     view: View
     progress: Progress | None
+    sparse: bool  # whether it came too long after the scan before to show what moves
 
 
 def with_plans(events: Iterable[Event], reach: float) -> Iterator[Event | Planned]:
@@ -108,9 +109,10 @@ class Playback:
     def _count(self, view: View) -> Reported:
         gap = max(view.stamp - self._view.stamp, 0) if self._view else 0
         self._view, progress = view, self.observer.report()
-        self.scans, self.sparse = self.scans + 1, self.sparse + (gap > 3 * TICK)
+        sparse = not 0 < gap <= 3 * TICK
+        self.scans, self.sparse = self.scans + 1, self.sparse + sparse
         self.seconds += min(gap, PARKED)
         self.unmapped += len(view.things.points) / len(view.fan.ranges)
         if progress and progress.fault:
             self._faults[progress.fault[1]] += 1
-        return Reported(view, progress)
+        return Reported(view, progress, sparse)

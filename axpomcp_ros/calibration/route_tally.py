@@ -80,7 +80,7 @@ class RouteTally:
             elif isinstance(event, Collided):
                 drive.collided, self.marks = True, self.marks + 1
             elif isinstance(event, Reported):
-                for trial in hindsight.on_report(*event):
+                for trial in hindsight.on_report(event.view, event.progress):
                     drive.on_trial(trial)
         drive.end_run()
         self.seconds += playback.seconds

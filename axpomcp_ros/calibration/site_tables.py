@@ -18,18 +18,14 @@ SEGMENT_VISITS = 3  # to the site as a whole, for a segment that is new
 
 
 def calibrate(tally: SiteTally) -> SiteFile:
-    if tally.seconds < FEWEST_SECONDS or not tally.visits:
+    if tally.seconds < FEWEST_SECONDS:
         raise InputError(
             f"the recordings are too short: {tally.seconds:.0f} s with {tally.scans:,} scans that have a pose, where "
             f"at least {FEWEST_SECONDS:.0f} s are needed. Record the robot as it drives about the site"
         )
-    if tally.sparse > tally.scans / 2:
-        raise InputError(
-            "most scans are too far apart to see anybody move, so every place would seem empty. Record at 5 Hz or more"
-        )
     file = tally.model.file
     known = {segment_at(*row[:2]): np.array(row[2:]) for row in file.segments}
-    weights = known | _weights(tally, known)
+    weights = known | _weights(tally, known) if tally.visits else known
     segments = [
         [*centre_of(segment), *(float(f"{each:.4g}") for each in weights[segment])] for segment in sorted(weights)
     ]
@@ -38,8 +34,14 @@ def calibrate(tally: SiteTally) -> SiteFile:
 
 
 def notes(tally: SiteTally) -> list[str]:
-    unseen = "In most scans, part of the stopping field is out of the laser's view. The robot will stay slow."
-    return [unseen] if tally.unseen > tally.scans / 2 else []
+    found = []
+    if tally.sparse > tally.scans / 2:
+        found.append(
+            "Most scans are too far apart to see anybody move, so they taught nothing. Record at 5 Hz or more."
+        )
+    if tally.unseen > tally.scans / 2:
+        found.append("In most scans, part of the stopping field is out of the laser's view. The robot will stay slow.")
+    return found
 
 
 def _weights(tally: SiteTally, known: dict[int, np.ndarray]) -> dict[int, np.ndarray]:

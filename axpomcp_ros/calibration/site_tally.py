@@ -4,8 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
-import numpy as np
-
 from axpomcp_ros.calibration.events import Collided, Event
 from axpomcp_ros.calibration.playback import Playback, Reported
 from axpomcp_ros.files.errors import InputError
@@ -37,8 +35,8 @@ class SiteTally:
     @property
     def busy_share(self) -> float:
         """Of the looks."""
-        quiet, busy = np.array(list(self.visits.values())) @ np.array(list(self.visits))[:, 1:]
-        return float(busy / (quiet + busy))
+        taken = sum(count * (quiet + busy) for (_, quiet, busy), count in self.visits.items())
+        return sum(count * busy for (_, _, busy), count in self.visits.items()) / max(taken, 1)
 
     def add_drive(self, events: Iterable[Event], settings: Sensing, static: Map | None = None) -> None:
         """Through the same Observer as on the robot. `static` and any recorded map must be the site's."""
@@ -49,14 +47,15 @@ class SiteTally:
             if isinstance(event, Collided) and (view := observer.view) and abs(view.stamp - marked) > ENCOUNTER:
                 marked = view.stamp
                 self._add_mark(view.robot.x, view.robot.y)
-            elif isinstance(event, Reported) and event.progress:
-                self.unseen += UNSEEN in event.progress.trip.sights
+            if not isinstance(event, Reported):
+                continue
+            self.unseen += bool(event.progress and UNSEEN in event.progress.trip.sights)
             if (look := observer.course.looks.newest) and look is not newest:
                 newest = look
                 if abs(look[0] - begun) >= looks.MEMORY:
                     self._add_visits(spell)
                     begun = look[0]
-                spell.update(look[1].items())
+                spell.update(() if event.sparse else look[1].items())
         self._add_visits(spell)
         if playback.unmapped > MOSTLY * playback.scans:
             raise InputError("was not recorded on this site's map: most of what the laser sees is not on it")

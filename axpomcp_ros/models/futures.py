@@ -22,7 +22,10 @@ STANDERS_CHANGE = 0.02, 0.09, 0.22, 0.5
 VELOCITY_ERROR = 0.37  # m/s; of the tracker on real legs, at the 90th percentile
 WALK = 1.2  # m/s
 SETS_OFF = 0.07  # the chance that somebody who stands is about to walk; workers stand for less long than students
-UNSEEN_RADIUS = 0.1  # metres of somebody behind a corner; they are seen as soon as any more of them shows
+UNSEEN_RADIUS = (
+    0.3  # metres of somebody behind a corner, with the step that they take before they are known for a person
+)
+USUAL_SECONDS = 1.2  # to slow down, for which the probability of a corner is meant
 
 # A future that only comes close counts in part: less by e for each so many metres, and so many more for each second.
 CLOSE, CLOSE_GROWTH = 0.03, 0.1
@@ -143,10 +146,11 @@ def chance_in_view(robot: Robot, now: Situation, change_x: float, change_y: floa
 
 
 @inlined
-def chances_hidden(robot: Robot, now: Situation) -> tuple[float, float, float]:
+def chances_hidden(robot: Robot, now: Situation, seconds: float) -> tuple[float, float, float]:
     """Of a near miss with somebody behind a corner; that they are there, within a walk; and of a near miss if so.
 
-    Each is the highest of any one corner, since one person behind a rack shows as several.
+    Each is the highest of any one corner, since one person behind a rack shows as several. The more `seconds` the
+    robot needs to slow down, the more floor behind the corner somebody can come from.
     """
     worst = likeliest = if_there = 0.0
     for corner in range(len(now.corners)):
@@ -154,7 +158,7 @@ def chances_hidden(robot: Robot, now: Situation) -> tuple[float, float, float]:
         if leeway(robot, course, 0.0, 1.0) < WALK:
             there, meets = now.corners[corner, PROBABILITY], chance(robot, course, STEPPING_OUT)
             worst, likeliest, if_there = max(worst, there * meets), max(likeliest, there), max(if_there, meets)
-    return worst, likeliest, if_there
+    return min(worst * (seconds / USUAL_SECONDS) ** 2, 1.0), likeliest, if_there
 
 
 @compiled
@@ -166,7 +170,10 @@ def measure(robot: Robot, now: Situation, exposures: np.ndarray) -> tuple[np.nda
     measures, in_view, if_there = np.zeros((len(robot.mps) - 1, situation.HIDDEN + 1)), 0.0, 0.0
     for level in range(1, len(robot.mps)):
         seconds, row = sweep(robot, now, level, 0.0), measures[level - 1]
-        row[situation.ROOM], row[situation.STANDING_BERTH :] = now.room[level], FASTEST_CHANGE * seconds
+        row[situation.ROOM], row[situation.STANDING_BERTH :] = (
+            now.room[level],
+            max(situation.FAR_AWAY, FASTEST_CHANGE * seconds),
+        )
         for person in now.people:
             kind = situation.WALKING_BERTH if person[WALKS] else situation.STANDING_BERTH
             row[kind] = min(row[kind], seconds * leeway(robot, course_of(person, 0.0, 0.0, 0.0), 0.0, 1.0))
@@ -176,7 +183,7 @@ def measure(robot: Robot, now: Situation, exposures: np.ndarray) -> tuple[np.nda
         for kind in range(situation.ROOM, situation.HIDDEN):
             row[kind] = max(math.floor(100 * row[kind]), 0) / 100
         in_view = chance_in_view(robot, now, 0.0, 0.0, 0.0)
-        unseen, somebody, if_there = chances_hidden(robot, now)
+        unseen, somebody, if_there = chances_hidden(robot, now, seconds)
         row[situation.RISK] = min(max(in_view, unseen) / exposures[level], 1.0)
         row[situation.HIDDEN] = math.ceil(1000 * somebody) / 1000
     nearest = situation.FAR_AWAY

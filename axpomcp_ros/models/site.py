@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 
 LOOKS = ("quiet", "busy")
 REMEMBERED = 1024  # beliefs, since each scan asks for much the same ones
-BEHIND_A_CORNER = 0.22  # the share of the people about in a segment who are just behind any one corner of it
+BEHIND_A_CORNER = 0.18  # the share of the people about in a segment who are just behind any one corner of it
 OVERCOUNT = 3.0  # near misses of the futures for each real one, since those that only come close count too
-WORTH = 0.75  # seconds; a speed is worth the chance of a near miss that max_risk allows in so long at top speed
+WORTH = 0.9  # metres; a speed is worth the chance of a near miss that max_risk allows in so many
 
 # A sight only names a situation. It is the first whose chance of a near miss at top speed is reached.
 IN_VIEW = ((0.4, CLOSE), (0.15, NEAR), (0.04, ASIDE), (0.01, FAR))
@@ -89,7 +89,7 @@ class Site(SpeedModel):
         self.busy = np.array(file.busy)
         # By level: the metres over which a chance of a near miss is spread, and the highest risk that is worth it.
         self.exposures = np.array([OVERCOUNT * (mps * TICK + self.braking.distance(mps)) for mps in self.mps])
-        self.worthwhile = file.max_risk * np.minimum(WORTH * self.mps[-1] / self.exposures, 1)
+        self.worthwhile = file.max_risk * np.minimum(WORTH / self.exposures, 1)
         self.savings = -np.diff(1 / np.array(self.mps), prepend=1 / self.mps[0])  # seconds a metre, on the level below
         self.prior = _shares(np.array(file.prior))
         rows = np.reshape(file.segments, (-1, 2 + len(file.difficulties)))

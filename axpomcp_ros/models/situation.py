@@ -8,7 +8,7 @@ from axpomcp_ros.models.braking import TICK, Braking
 
 WAY_POINTS = 32
 PERSON = 0.2  # radius, in metres
-FAR_AWAY = 8.0  # metres; the distance to the nearest person if nobody is nearer
+FAR_AWAY = 8.0  # metres; a distance, a berth or a gap if nothing is nearer
 
 # A person is a row of these. WALKS is 1 or 0.
 X, Y, VX, VY, RADIUS, WALKS = range(6)

@@ -7,7 +7,7 @@ from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.nav2.robot_file import RobotFile
 
 THE_MODELS = "The model's is used"
-THE_MORE_CAUTIOUS = "The shield reckons with the more cautious, but the risks are for the model's"
+THE_MORE_CAUTIOUS = "The shield reckons with the more cautious, but any rules were made for the model's"
 
 
 def disagreements(robot: RobotFile, model: SpeedModel) -> list[str]:

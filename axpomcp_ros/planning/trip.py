@@ -46,9 +46,9 @@ def worth(t: Tables, now: Situation, step: int, level: int, course: int) -> floa
     """The share of a step's pay that is left after the price of its risk, from -1 to 1."""
     if np.isnan(t.worths[step, level, course]):
         begins = step * STEP
-        futures.sweep(t.robot, now, level, begins)
+        seconds = futures.sweep(t.robot, now, level, begins)
         in_view = futures.chance_in_view(t.robot, now, COURSES[course, 0], COURSES[course, 1], begins)
-        unseen, somebody, _ = futures.chances_hidden(t.robot, now)
+        unseen, somebody, _ = futures.chances_hidden(t.robot, now, seconds)
         left = max(1 - max(in_view, unseen) / t.worthwhile[level], -1.0)
         t.worths[step, level, course] = left if now.room[level] >= t.robot.mps[level] * begins + 0.01 else -1.0
         t.hidden[level] = somebody if step == 0 else t.hidden[level]

@@ -25,8 +25,8 @@ PALLETS = [(x, y, x + 1.2, y + 0.8) for x in (1.5, 5) for y in (1.5, 13.5)] + [
 SPEEDS = (0.3, 0.7, 1.2)
 
 
-def hall(folder: Path) -> Site:
-    """Not calibrated. Its map is written to `folder`."""
+def hall(folder: Path, speeds: tuple[float, ...] = SPEEDS) -> Site:
+    """On its first day. Its map is written to `folder`."""
     shades = np.zeros((round(HEIGHT / CELL), round(WIDTH / CELL)), np.uint8)
     shades[2:-2, 2:-2] = 254
     for left, bottom, right, top in (np.array(RACKS + PALLETS) / CELL).round().astype(int):
@@ -34,11 +34,11 @@ def hall(folder: Path) -> Site:
     Image.fromarray(shades[::-1]).save(folder / "hall.png")
     write_yaml(folder / "hall_map.yaml", {"image": "hall.png", "resolution": CELL, "origin": [0, 0, 0]})
     static = load_map(folder / "hall_map.yaml")
-    return Site(new_site(static, "hall_map.yaml", SPEEDS, Braking(1.0, 0.2), 0.5, DEFAULT_MAX_RISK), "hall", folder)
+    return Site(new_site(static, "hall_map.yaml", speeds, Braking(1.0, 0.2), 0.5, DEFAULT_MAX_RISK), "hall", folder)
 
 
-def calibrated(world: World, seconds: float, day: int = 0) -> Site:
-    """The world's site, after a slow drive in it."""
+def calibrated(world: World, seconds: float, day: int = 0, mps: float | None = None) -> Site:
+    """The world's site, after a drive in it at that speed, or else at the slowest."""
     tally = SiteTally(world.site)
-    tally.add_drive(recording(SiteRobot(world, day), seconds), Sensing())
+    tally.add_drive(recording(SiteRobot(world, day), seconds, mps), Sensing())
     return Site(site_tables.calibrate(tally), world.site.name, world.site.folder)

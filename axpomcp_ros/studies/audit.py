@@ -52,12 +52,15 @@ class Audit:
                 lines.append(f"The rules never permit {name}.")
                 continue
             standing, walking = (math.floor(100 * proved[kind] + 1e-6) / 100 for kind in ("standing", "walking"))
-            lines.append(
-                f"From {name}, the robot is slow within {proved['seconds']:.2g} s. Until then, nobody in view gets "
-                f"into its field by setting off at under {standing:g} m/s, or by changing their walk by under "
-                f"{walking:g} m/s. Braking alone guarantees 0 m/s. Only the rules forbid {name} in "
-                f"{self.rules_bind[name]:.1%} of the {'recorded decisions' if self.decisions else 'sample situations'}."
+            promise = (
+                f"Until then, nobody in view gets into its field by setting off at under {standing:g} m/s, or by "
+                f"changing their walk by under {walking:g} m/s."
+                if standing or walking
+                else "The rules prove no more than braking does: that is in time for whoever holds their course."
             )
+            sample = "recorded decisions" if self.decisions else "sample situations"
+            credit = f"Only the rules forbid {name} in {self.rules_bind[name]:.1%} of the {sample}."
+            lines.append(f"From {name}, the robot is slow within {proved['seconds']:.2g} s. {promise} {credit}")
         return lines
 
     def risk_rows(self) -> list[tuple[object, ...]]:

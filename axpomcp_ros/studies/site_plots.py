@@ -1,6 +1,7 @@
 """Pictures of a site's floor, and of a replay."""
 
 import functools
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,7 +25,7 @@ from axpomcp_ros.studies.replay import Replay
 SPEED_COLOURS = "RdYlBu"  # red is slow
 NEVER_SEEN: dict[str, Any] = {"facecolor": "0.88", "edgecolor": "0.65", "hatch": "///", "linewidth": 0}
 BESIDE = 0.1  # metres from the field, of the corner whose speed is mapped
-FORBIDDEN = {"the rule forbids it": "#f4b183", "so do braking and max_risk": "#b84a1b"}
+FORBIDDEN = {"the rule forbids it": "#f4b183", "braking or max_risk forbids it": "#b84a1b"}
 SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * SEGMENT / 2
 
 
@@ -74,14 +75,14 @@ def rule_floors(shield: Shield) -> list[Figure]:
     grids = {case: np.array([[features_with(model, case, x, y) for x in xs] for y in ys]) for case in CASES}
     found = []
     for level in range(1, len(model.mps)):
-        figure, levels = Figure(figsize=(11, 4), layout="compressed"), range(1, level + 1)
+        figure, levels = Figure(figsize=(11, 4.6), layout="compressed"), range(1, level + 1)
         for axes, (case, grid) in zip(figure.subplots(1, len(CASES), sharey=True), grids.items(), strict=True):
             by_rule = ~np.all([shield.meets_rule(each, grid) for each in levels], axis=0)
             by_rest = ~np.all([shield.meets_max_risk(each, grid) & model.can_brake(grid, each) for each in levels], 0)
             for forbidden, colour in zip((by_rule, by_rest), FORBIDDEN.values(), strict=True):
                 axes.contourf(xs, ys, forbidden, levels=[0.5, 1.5], colors=[colour])
             _draw_robot(axes, model, level)
-            axes.set(aspect=1, title=case, xlabel="metres ahead")
+            axes.set(aspect=1, title=textwrap.fill(case, 24), xlabel="metres ahead")
             axes.grid(color="0.8", linewidth=0.5)
         figure.axes[0].set_ylabel("metres to the side")
         figure.suptitle(f"Where {model.actions[level]} ({model.mps[level]:g} m/s) is not permitted", x=0, ha="left")

@@ -3,6 +3,7 @@
 import math
 import time
 
+import numpy as np
 import pytest
 from axpomcp_ros.msg import Action, People, RunSummary, Verdict
 from axpomcp_ros.srv import SynthesizeRules
@@ -13,7 +14,10 @@ from rosgraph_msgs.msg import Clock
 from samples import known_floor
 from visualization_msgs.msg import MarkerArray
 
-from axpomcp_ros.nodes.messages import LATCHED, RECENT, follow_amcl, to_stamp
+from axpomcp_ros.models import trip
+from axpomcp_ros.models.braking import Braking
+from axpomcp_ros.models.examples import straight_on
+from axpomcp_ros.nodes.messages import LATCHED, RECENT, follow_amcl, from_situation, to_progress, to_stamp
 from axpomcp_ros.nodes.simulated_sensors import Laser
 from axpomcp_ros.site.line import Pose
 
@@ -66,6 +70,28 @@ def test_markers_show_the_floor_by_belief_the_path_by_speed_and_who_is_tracked(g
     graph.wait(
         lambda: newest("path").colors[0].r > 0.4 and newest("path").points[-1].y > 6.5, "a slow path to the left"
     )
+
+
+def test_a_situation_survives_its_message_and_one_that_makes_no_sense_is_dropped():
+    situation = straight_on([0.3, 1.2], Braking(), people=[(1, 2, 0.5, 0, 0.2, 1)], corners=[(2, 1, 0.1)])
+
+    def sent(**changes):
+        return from_situation(
+            to_progress(trip.Progress(1, 1, 0, 0, situation=situation._replace(**changes))).situation, 2
+        )
+
+    assert all(np.array_equal(*pair) for pair in zip(sent(), situation, strict=True))
+    senseless = {
+        "way": situation.way[:5],
+        "people": np.ones(7),
+        "corners": np.full(3, math.nan),
+        "room": np.ones(1),
+        "level": 2,
+        "reach": 0.0,
+        "late": -1.0,
+        "deceleration": 0.0,
+    }
+    assert [name for name, value in senseless.items() if sent(**{name: value})] == []
 
 
 def test_the_people_are_published_and_keep_their_ids(graph):
