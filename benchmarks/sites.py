@@ -24,7 +24,7 @@ from axpomcp_ros.studies.replay import replay
 from axpomcp_ros.synthesis.scores import f1
 from axpomcp_ros.traces.csv_trace import append_to
 
-HOUR, DAY = 3600, 3 * 3600  # the second is how long a judged drive is
+HOUR, DAY = 3600, 2 * 3600  # the second is how long a judged drive is
 CROWD = {"people": 6, "boxes": 5, "clutter": 30, "seed": 1}
 
 

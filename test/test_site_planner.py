@@ -116,7 +116,7 @@ def exact_additions(things, level_now):
             later += share * worths @ np.cumprod(worths > 0)
         first, nobody = worth(speed, 0, 0, 0), min([1 - there for *_, there in reachable(speed, 0)], default=1)
         yield (speed / SPEEDS[level - 1] - 1) * (
-            0.45 * (first + (first > 0) * nobody * later) - 0.8 * (level > level_now)
+            0.45 * (first + (first > 0) * nobody * later) - 0.6 * (level > level_now)
         )
 
 

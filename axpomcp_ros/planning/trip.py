@@ -18,7 +18,7 @@ from axpomcp_ros.models.situation import STEP, STEPS, WALKS, Situation
 from axpomcp_ros.planning.bits import first, pick, second
 from axpomcp_ros.planning.dynamics import ENDED, BeliefDynamics, StateDynamics, World
 
-SURGE = 0.8  # seconds for which a higher speed must be expected to pay, to be worth taking up
+SURGE = 0.6  # seconds for which a higher speed must be expected to pay, to be worth taking up
 SIMULATIONS = 48  # of the tuned search, times the square of the number of speeds; it is exact before that
 # [course, (vx, vy, probability)]: the walkers keep their velocities, or change them by as much as is usual.
 COURSES = np.vstack(

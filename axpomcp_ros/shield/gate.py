@@ -10,7 +10,7 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import UNKNOWN
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.models.trip import UNSEEN, Progress
+from axpomcp_ros.models.trip import SIGHTS, UNSEEN, Progress
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.shield import causes
 from axpomcp_ros.shield.decision import Objection, Shield
@@ -292,7 +292,9 @@ class Gate:
         ahead = self._outlook.limit(level + 1)[1] if self._history is not _History.MISSING else None
         if ahead is BLOCKED[UNSEEN]:
             return BLOCKED[UNSEEN]  # a fault is named, whoever noticed it first
-        why = ahead.reason if ahead else "more is not worth its risk"
+        why, progress = ahead.reason if ahead else "more is not worth its risk", self.permits.progress
+        if self.model.has_sights and progress and not ahead and any(progress.trip.sights):
+            why = f"the sight is {SIGHTS[max(progress.trip.sights)]}, so {why}"
         return Objection(causes.PLANNER, f"the planner asks for {self.model.actions[level]}: {why}")
 
     def _capped(self, command: Command, now: Now) -> Command:
