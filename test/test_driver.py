@@ -177,6 +177,13 @@ def test_seeing_somebody_walk_about_makes_a_blind_corner_risky_for_a_while(tmp_p
     assert [scene.permitted(BY_THE_RACK, seconds=seconds) < FAST for seconds in (1.5, 22)] == [True, False]
 
 
+def test_on_its_first_day_a_fast_robot_does_not_slow_for_a_corner_that_is_well_aside(tmp_path):
+    model = floor(tmp_path, speeds=(0.3, 1.0, 2.0))
+    scenes = {aside: Scene(tmp_path, model=model) for aside in (1.5, 0.5)}
+    speeds = [scene.permitted(Pose(7, 3 + aside, 0), (2.0, 0), seconds=2) for aside, scene in scenes.items()]
+    assert speeds[0] == 2.0 > speeds[1]
+
+
 def test_a_pallet_in_the_stopping_field_still_means_the_slowest_speed(tmp_path):
     assert Scene(tmp_path, people=[(3.6, 5.9, 0, 0)]).permitted(seconds=35) == SLOW
 

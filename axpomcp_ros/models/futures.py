@@ -25,7 +25,7 @@ SETS_OFF = 0.07  # the chance that somebody who stands is about to walk; workers
 UNSEEN_RADIUS = (
     0.3  # metres of somebody behind a corner, with the step that they take before they are known for a person
 )
-USUAL_SECONDS = 1.2  # to slow down, for which the probability of a corner is meant
+USUAL_SECONDS = 1.2  # to slow down, from which on a corner's probability counts in full
 
 # A future that only comes close counts in part: less by e for each so many metres, and so many more for each second.
 CLOSE, CLOSE_GROWTH = 0.03, 0.1
@@ -149,8 +149,8 @@ def chance_in_view(robot: Robot, now: Situation, change_x: float, change_y: floa
 def chances_hidden(robot: Robot, now: Situation, seconds: float) -> tuple[float, float, float]:
     """Of a near miss with somebody behind a corner; that they are there, within a walk; and of a near miss if so.
 
-    Each is the highest of any one corner, since one person behind a rack shows as several. The more `seconds` the
-    robot needs to slow down, the more floor behind the corner somebody can come from.
+    Each is the highest of any one corner, since one person behind a rack shows as several. The fewer `seconds` the
+    robot needs to slow down, the less floor behind the corner somebody can come from.
     """
     worst = likeliest = if_there = 0.0
     for corner in range(len(now.corners)):
@@ -158,7 +158,7 @@ def chances_hidden(robot: Robot, now: Situation, seconds: float) -> tuple[float,
         if leeway(robot, course, 0.0, 1.0) < WALK:
             there, meets = now.corners[corner, PROBABILITY], chance(robot, course, STEPPING_OUT)
             worst, likeliest, if_there = max(worst, there * meets), max(likeliest, there), max(if_there, meets)
-    return min(worst * (seconds / USUAL_SECONDS) ** 2, 1.0), likeliest, if_there
+    return worst * min(seconds / USUAL_SECONDS, 1.0) ** 2, likeliest, if_there
 
 
 @compiled
