@@ -15,6 +15,7 @@ from axpomcp_ros.nodes.checkup import Checkup
 from axpomcp_ros.nodes.messages import DISCOVERY
 from axpomcp_ros.nodes.root_causes import doubled_nodes, inactive_nav2
 from axpomcp_ros.nodes.topic_checks import FAULT, OK, Finding
+from axpomcp_ros.nodes.wiring import all_are_named
 
 # What is lost while a node is not running. The observer may be one of the user's own.
 NEEDED = {
@@ -63,6 +64,7 @@ class DoctorNode(Adapter):
         checkup = Checkup(self, namespace, parameters)
         self.spinner.add_node(checkup.node)
         self.spin_until(lambda: False, self.settings.seconds)
+        self.spin_until(lambda: all_are_named(checkup.node), DISCOVERY)
         nodes = [Finding(FAULT, "nodes", fault) for fault in faults]
         return (nodes or [Finding(OK, "nodes", f"{', '.join(running)} run in {namespace}")]) + checkup.findings()
 

@@ -11,6 +11,7 @@ COMMANDS = ("Twist", "TwistStamped")
 NAVIGATORS = ("controller_server", "velocity_smoother")
 # Nodes whose names begin so only look at commands.
 ONLOOKERS = ("_ros2cli", "rosbag2", "rviz", "rqt", "foxglove", "plotjuggler", "doctor", "observer")
+NOT_YET_NAMED = "_NODE_NAME_UNKNOWN_"
 
 Name = tuple[str, str]  # of a node, with its namespace
 
@@ -21,6 +22,15 @@ def name_of(end: Any) -> Name:
 
 def short(type_name: str) -> str:
     return type_name.rpartition("/")[2]
+
+
+def all_are_named(node: Any) -> bool:
+    """Of those that send or take commands. On a busy machine, DDS may tell only much later whose a topic is."""
+    topics = [
+        topic for topic, types in node.get_topic_names_and_types() if any(short(each) in COMMANDS for each in types)
+    ]
+    queries = node.get_publishers_info_by_topic, node.get_subscriptions_info_by_topic
+    return all(end.node_name != NOT_YET_NAMED for topic in topics for query in queries for end in query(topic))
 
 
 def mismatches(node: Any, topic: str) -> list[str]:
