@@ -77,7 +77,7 @@ def prepare(folder, speeds):
 
 
 def judged(folder, name):
-    """Another day through Driver: the speed, the near misses in a km and in all, and the surges in a km."""
+    """Another day through Driver: the speed, the near misses in a km and in all, and the dips in a km."""
     site, new = load_model(folder / "site.yaml"), load_model(folder / "new.yaml")
     robot, driver = SiteRobot(World(new, **CROWD), 1), DRIVERS[name](site, new, folder / "rules.yaml")
     levels = np.array([driver.verdict.permitted for _ in shielded(robot, driver, DAY)])
@@ -96,8 +96,8 @@ def parts_at(speeds, names):
         jobs = [delayed(zoned)(None, speeds=speeds), *(delayed(judged)(folder, name) for name in names)]
         (top, unlimited), *found = Parallel(2)(jobs)
     yield f"No limit at {speeds[-1]:g} m/s", f"{top:.2f} m/s, {unlimited:.1f} near misses in a km"
-    for name, (speed, rate, count, surges) in zip(names, found, strict=True):
-        yield name, f"{speed / top:.1%} of that speed, {rate:.2f} in a km ({count} in all), {surges:.0f} surges in a km"
+    for name, (speed, rate, count, dips) in zip(names, found, strict=True):
+        yield name, f"{speed / top:.1%} of that speed, {rate:.2f} in a km ({count} in all), {dips:.0f} dips in a km"
 
 
 def parts():
