@@ -25,7 +25,6 @@ def check(
     from axpomcp_ros.rules.rule_file import read_rule_file
     from axpomcp_ros.shield.decision import Shield
     from axpomcp_ros.studies.audit import audit
-    from axpomcp_ros.studies.floor_views import distance_rows
     from axpomcp_ros.traces import load_traces
 
     world = load_model(model, horizon=horizon)
@@ -45,6 +44,8 @@ def check(
 
     lines = list(found.sentences)
     if found.guarantees:
+        from axpomcp_ros.studies.floor_views import distance_rows  # brings Numba
+
         lines += [
             "",
             "Proved from the rules:",

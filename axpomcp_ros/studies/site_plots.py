@@ -21,6 +21,7 @@ from axpomcp_ros.site.occupancy import Map
 from axpomcp_ros.studies.figures import COLOURS, floor_plan, styled
 from axpomcp_ros.studies.floor_views import CASES, CORNER, extent, features_with
 from axpomcp_ros.studies.replay import Replay
+from axpomcp_ros.synthesis.risk import forbidden
 
 SPEED_COLOURS = "RdYlBu"  # red is slow
 NEVER_SEEN: dict[str, Any] = {"facecolor": "0.88", "edgecolor": "0.65", "hatch": "///", "linewidth": 0}
@@ -75,21 +76,18 @@ def rule_floors(shield: Shield) -> list[Figure]:
     grids = {case: np.array([[features_with(model, case, x, y) for x in xs] for y in ys]) for case in CASES}
     found = []
     for level in range(1, len(model.mps)):
-        figure, levels = Figure(figsize=(11, 4.6), layout="compressed"), range(1, level + 1)
+        figure = Figure(figsize=(11, 4.6), layout="compressed")
         for axes, (case, grid) in zip(figure.subplots(1, len(CASES), sharey=True), grids.items(), strict=True):
-            by_rule = ~np.all([shield.meets_rule(each, grid) for each in levels], axis=0)
-            by_rest = ~np.all([shield.meets_max_risk(each, grid) & model.can_brake(grid, each) for each in levels], 0)
-            for forbidden, colour in zip((by_rule, by_rest), FORBIDDEN.values(), strict=True):
-                axes.contourf(xs, ys, forbidden, levels=[0.5, 1.5], colors=[colour])
+            for region, colour in zip(forbidden(shield, level, grid), FORBIDDEN.values(), strict=True):
+                axes.contourf(xs, ys, region, levels=[0.5, 1.5], colors=[colour])
             _draw_robot(axes, model, level)
             axes.set(aspect=1, title=textwrap.fill(case, 24), xlabel="metres ahead")
             axes.grid(color="0.8", linewidth=0.5)
         figure.axes[0].set_ylabel("metres to the side")
         figure.suptitle(f"Where {model.actions[level]} ({model.mps[level]:g} m/s) is not permitted", x=0, ha="left")
         keys = [Patch(color=colour, label=label) for label, colour in FORBIDDEN.items()]
-        figure.legend(
-            handles=[*keys, Patch(fill=False, label="the stopping field")], loc="outside lower center", ncols=3
-        )
+        keys.append(Patch(fill=False, label="the stopping field"))
+        figure.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=len(keys))
         found.append(figure)
     return found
 

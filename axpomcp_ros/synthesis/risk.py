@@ -125,17 +125,21 @@ def binding(shield: Shield, features: np.ndarray, weights: np.ndarray) -> dict[i
     """
     model, shares = shield.model, {}
     for speed in range(1, len(model.actions)):
-        levels = _guarded(model, speed)
-        by_rules = ~np.all([shield.meets_rule(level, features) for level in levels], axis=0)
-        by_rest = ~np.all(
-            [shield.meets_max_risk(each, features) & model.can_brake(features, each) for each in levels], 0
-        )
+        by_rules, by_rest = forbidden(shield, speed, features)
         credited = by_rules & ~by_rest if isinstance(model, Site) else by_rules
         shares[speed] = (
             float(np.average(credited, weights=weights)),
             float(np.average(by_rest & ~credited, weights=weights)),
         )
     return shares
+
+
+def forbidden(shield: Shield, speed: int, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each belief, whether the rules forbid a speed above the slowest; and whether braking or `max_risk` does."""
+    model, levels = shield.model, _guarded(shield.model, speed)
+    meets_rules = [shield.meets_rule(level, features) for level in levels]
+    meets_rest = [shield.meets_max_risk(level, features) & model.can_brake(features, level) for level in levels]
+    return ~np.all(meets_rules, axis=0), ~np.all(meets_rest, axis=0)
 
 
 def _guarded(model: Model, speed: int) -> list[int]:
