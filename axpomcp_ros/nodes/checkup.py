@@ -20,7 +20,7 @@ from axpomcp_ros.nodes.diagnostics import ROUTINE, SHADOW
 from axpomcp_ros.nodes.messages import LATCHED, POSES, RECENT
 from axpomcp_ros.nodes.root_causes import ClockCheck
 from axpomcp_ros.nodes.topic_checks import FAULT, NOTE, OK, Finding, TopicCheck, clock_fault
-from axpomcp_ros.nodes.wiring import COMMANDS, Wiring, short
+from axpomcp_ros.nodes.wiring import COMMANDS, Wiring, all_are_named, short
 from axpomcp_ros.perception.beams import read_beams
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.shield import causes
@@ -105,6 +105,11 @@ class Checkup:
         else:
             listen("pose", POSES[pose_source], frame=frame)
 
+    def has_found_all(self) -> bool:
+        """DDS may take seconds to tell of a process, and until then it looks just like one that is missing."""
+        senders = all(self.node.count_publishers(each.topic) for each in self.topic_checks.values())
+        return senders and self._wiring().has_listeners and all_are_named(self.node)
+
     def findings(self) -> list[Finding]:
         pace = [finding for clock in self.clocks for finding in clock.findings()]
         if any(finding.level == FAULT for finding in pace):
@@ -149,8 +154,11 @@ class Checkup:
                 facts["stamped_at"] = "end"
         return [Finding(NOTE, "scan", f"{WHY[key]}; put `{key}: {facts[key]}` in the robot file") for key in facts]
 
+    def _wiring(self) -> Wiring:
+        return Wiring(self.node, self.namespace, self.source, self.sink)
+
     def _motors(self) -> list[Finding]:
-        wiring = Wiring(self.node, self.namespace, self.source, self.sink)
+        wiring = self._wiring()
         wiring.check_ends("shield")
         wiring.check_listeners()
         way = wiring.follow()

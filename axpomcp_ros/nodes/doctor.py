@@ -15,7 +15,6 @@ from axpomcp_ros.nodes.checkup import Checkup
 from axpomcp_ros.nodes.messages import DISCOVERY
 from axpomcp_ros.nodes.root_causes import doubled_nodes, inactive_nav2
 from axpomcp_ros.nodes.topic_checks import FAULT, OK, Finding
-from axpomcp_ros.nodes.wiring import all_are_named
 
 # What is lost while a node is not running. The observer may be one of the user's own.
 NEEDED = {
@@ -55,16 +54,16 @@ class DoctorNode(Adapter):
         if self.get_namespace() not in robots and (len(robots) > 1 or self.get_namespace() != "/"):
             return [Finding(FAULT, "nodes", f"choose one of {', '.join(robots)} with --ros-args -r __ns:=NAME")]
         namespace = self.get_namespace() if self.get_namespace() in robots else robots[0]
-        if root_causes := doubled_nodes(self, namespace) or inactive_nav2(self, namespace):
-            return root_causes
         running = sorted(self.running(namespace))
         parameters = {name: self.parameters_of(name, namespace) for name in running}
         faults = [f"{name} is not running, so {loss}" for name, loss in NEEDED.items() if name not in running]
         faults += [f"{name} does not answer; it may be frozen" for name in running if not parameters[name]]
         checkup = Checkup(self, namespace, parameters)
         self.spinner.add_node(checkup.node)
+        self.spin_until(checkup.has_found_all, 2 * DISCOVERY)
         self.spin_until(lambda: False, self.settings.seconds)
-        self.spin_until(lambda: all_are_named(checkup.node), DISCOVERY)
+        if root_causes := doubled_nodes(self, namespace) or inactive_nav2(self, namespace):
+            return root_causes
         nodes = [Finding(FAULT, "nodes", fault) for fault in faults]
         return (nodes or [Finding(OK, "nodes", f"{', '.join(running)} run in {namespace}")]) + checkup.findings()
 

@@ -72,8 +72,12 @@ class Wiring:
         self.faults += mismatches(self.node, self.source)
         self._check_topic(self.sink, {(shield, self.namespace), ("watchdog", self.namespace)})
 
+    @property
+    def has_listeners(self) -> bool:
+        return bool(self._listeners(self.sink))
+
     def check_listeners(self) -> None:
-        if not self._listeners(self.sink):
+        if not self.has_listeners:
             self.faults.append(
                 f"nothing subscribes to {self.sink}, so the shield is bypassed; have the next node listen to it"
             )

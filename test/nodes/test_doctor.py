@@ -1,6 +1,7 @@
 """The doctor, on a graph that is wired as Nav2's is: the shield, a collision monitor, and a base."""
 
 import json
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -71,6 +72,23 @@ def test_a_sound_robot_passes_and_each_way_round_the_shield_is_named(graph):
         "/plan is in the frame 'odom'",
     ]
     assert (status, [words for words in expected if words not in faults]) == (1, [])
+
+
+def test_a_node_that_dds_tells_of_late_is_not_called_missing(graph):
+    robot = ParkedRobot(graph)
+    Laser(graph.node, robot.map)
+    graph.start("watchdog", "robot", enable_stamped_cmd_vel=False)
+    robot.until(fast=True)
+    late = SimpleNamespace(since=None, base=None)
+
+    def appear():
+        """Longer after the doctor has begun to listen than it listens for."""
+        if late.since is None and "doctor_listening" in graph.node.get_node_names():
+            late.since = time.monotonic()
+        if late.since and not late.base and time.monotonic() - late.since > 3:
+            late.base = neighbour(graph, "base", takes=["cmd_vel_out"])
+
+    assert examine(graph, appear)[:2] == (0, "")
 
 
 def test_the_habits_of_a_cheap_laser_are_suggested_for_the_robot_file(graph):
