@@ -14,8 +14,20 @@ sys.path += [
     str(Path(__file__).parents[1] / folder) for folder in ("harness", "test", "test/nodes")
 ]  # for oracles and rigs
 
-FILES = ["planning", "synthesis", "auto", "shield", "services", "routes", "sites", "real_floors", "commands"]
-NEED_ROS = ["shield", "services"]
+FILES = [
+    "planning",
+    "synthesis",
+    "auto",
+    "shield",
+    "services",
+    "clouds",
+    "routes",
+    "sites",
+    "robots",
+    "real_floors",
+    "commands",
+]
+NEED_ROS = ["shield", "services", "clouds"]
 
 
 def main():

@@ -21,7 +21,9 @@ float64[] ends                  # metres from the robot
 uint8[] sights                  # what the laser says about it now
 
 float64[] features              # on a site, what the shield judges by, in the order of the model's feature_names
-Situation situation             # on a site, what the planner searches from
+Situation situation             # on a site, what the planner searches from, and what limits are foreseen by
+float64[] footprint             # x and y of each corner in the robot's frame, or none if it is round
+string site                     # the name of the one whose map is in force, if any
 
 string model                    # the observer's fingerprint of it; not checked if empty
 string cause                    # if not empty, why the observer cannot vouch for any of this, in one word

@@ -9,3 +9,7 @@ int16 level             # that the robot is driven at, or is braking to
 float64 late            # by which an order to brake would come later than 0.1 s after the scan
 float64 deceleration
 float64 reaction_time
+float64[] outline       # x and y of each corner in the robot's frame, or none if it is round
+float64 margin          # round that outline
+float64 slip            # radians from where the robot faces to where it goes
+float64[3] swing        # in a turn too tight for the way: forward, sideways and turn for each metre of the fastest corner

@@ -50,6 +50,19 @@ def scan_message(stamp, scan, frame="base_link"):
     )
 
 
+def cloud_message(stamp, points, frame):
+    fields = [make("sensor_msgs/PointField", name, 4 * i, 7, 1) for i, name in enumerate("xyz")]
+    data = np.ascontiguousarray(points, np.float32).view(np.uint8).ravel()
+    return make(
+        "sensor_msgs/PointCloud2", header(stamp, frame), 1, len(points), fields, False, 12, len(data), data, True
+    )
+
+
+def footprint_message(stamp, points, frame):
+    corners = [make("geometry_msgs/Point32", x, y, 0.0) for x, y in points]
+    return make("geometry_msgs/PolygonStamped", header(stamp, frame), make("geometry_msgs/Polygon", corners))
+
+
 def write_bag(path, messages, *, storage="mcap", gap=0.01):
     """`messages` are (topic, message), and are recorded in that order, `gap` seconds apart."""
     with Writer(path, version=8, storage_plugin=StoragePlugin[storage.upper()]) as bag:

@@ -44,6 +44,7 @@ class Scene:
         self.time, self.rng, self.mount, self.beams = 100.0, np.random.default_rng(0), Pose(0, 0, 0), 360
         self.shape, self.furniture, self.period = discs, np.zeros((0, 3)), 0.1
         self.late, self._scans = 0, []  # ticks by which a scan is held up
+        self.sense = Scene.one_laser  # gives the driver what it sees in a tick
 
     def put(self, left, low, right, high, *, there=True):
         """Changes the floor, and not the site's map."""
@@ -53,13 +54,20 @@ class Scene:
         """The speed that is let through."""
         self.time, self.pose = self.time + self.period, pose
         self.people[:, :2] += self.period * self.people[:, 2:]
-        things = np.vstack([self.shape(self.people, self.time), self.furniture])
         self.driver.on_pose(self.localiser(pose) + self.error, self.time, self.covariance)
-        scan = self.laser(cast(pose.then(self.mount), self.map, things, self.rng, self.beams, 8.0))
-        self._scans.append((scan, self.time))
+        self.sense(self)
+        self.sent = self.driver.limit(command, self.time)
+        return round(abs(self.sent[0]), 6)
+
+    def scan(self, mount, more=()):
+        """`more` are further discs."""
+        things = np.vstack([self.shape(self.people, self.time), self.furniture, np.reshape(more, (-1, 3))])
+        return cast(self.pose.then(mount), self.map, things, self.rng, self.beams, 8.0)
+
+    def one_laser(self):
+        self._scans.append((self.laser(self.scan(self.mount)), self.time))
         if len(self._scans) > self.late:
             self.driver.on_scan(*self._scans.pop(0))
-        return round(abs(self.driver.limit(command, self.time)[0]), 6)
 
     def stay(self, seconds, pose=OPEN, command=(FAST, 0)):
         return [self.tick(pose, command) for _ in range(round(seconds / self.period))]

@@ -1,5 +1,6 @@
 """Bags as recorders leave them. Each must give what a clean bag of the same drive gives, or say why it cannot."""
 
+import math
 import shutil
 import sqlite3
 
@@ -8,17 +9,19 @@ import pytest
 import zstandard
 from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
-from recordings import STORE, pose_message, scan_message, tf_message, write_bag
+from recordings import STORE, cloud_message, footprint_message, pose_message, scan_message, tf_message, write_bag
 from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from axpomcp_ros.bags.finding import recordings
 from axpomcp_ros.bags.reading import read_bag
 from axpomcp_ros.bags.topics import Choices
-from axpomcp_ros.calibration.events import Located, Scanned
+from axpomcp_ros.calibration.events import Located, Outlined, Scanned
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.models.robot_file import RobotFile
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.simulation.laser import Scan
+from axpomcp_ros.site.geometry import seconds
 from axpomcp_ros.site.line import Pose
 
 MOUNT, COUNT = Pose(0.25, 0.0, 1.5), 120
@@ -216,3 +219,61 @@ def test_a_bag_with_no_laser_or_no_poses_says_what_it_does_have(tmp_path, missin
     other = r"/tf \(TFMessage\)" if missing == "/scan" else r"/scan \(LaserScan\)"
     with pytest.raises(InputError, match=rf"{message}.* It has {other}, /tf_static"):
         read(tmp_path / "bag")
+
+
+REAR, SQUARE = Pose(-0.5, 0, 3.0), [(0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5), (0.5, -0.5)]
+
+
+def well_equipped(frame="odom"):
+    """With a second laser, a lidar, and a footprint that doubles half way."""
+    yield "/tf_static", tf_message(0, "base_link", "rear", REAR)
+    yield "/tf_static", tf_message(0, "base_link", "lidar", Pose(0.1, 0, math.pi / 2))
+    for topic, message in drive():
+        yield topic, message
+        if topic == "/scan":
+            stamp = seconds(message.header.stamp)
+            yield "/rear_scan", scan_message(stamp, Scan(np.ones(8), 0.0, 0.1), "rear")
+            yield "/points", cloud_message(stamp, [(2, 0, 1)], "lidar")
+            corners = np.multiply(SQUARE, 1 + (stamp > 105)) + np.array([stamp - 100, 0])
+            yield "/local_costmap/published_footprint", footprint_message(stamp, corners, frame)
+
+
+@pytest.mark.parametrize(
+    ("choices", "topics"),
+    [
+        ({}, {"/scan", "/rear_scan"}),
+        ({"scan": "points, /scan"}, {"/scan", "/points"}),
+        ({"robot": RobotFile(scan="rear_scan", clouds="/points")}, {"/rear_scan", "/points"}),
+        ({"robot": RobotFile(scan="renamed")}, {"/scan", "/rear_scan"}),
+    ],
+    ids=["every laser", "chosen", "the robot file's", "none of the robot file's"],
+)
+def test_each_sensor_of_a_bag_is_read_with_its_own_place(tmp_path, choices, topics):
+    (bag,) = recordings([write_bag(tmp_path / "bag", well_equipped())])
+    scans = {
+        each.name.split()[0]: each for each in read_bag(bag, Choices(**choices), Sensing()) if isinstance(each, Scanned)
+    }
+    assert scans.keys() == topics
+    if rear := scans.get("/rear_scan"):
+        assert rear.mount.pose == pytest.approx(REAR)
+    if cloud := scans.get("/points"):
+        assert cloud.beams.transform @ (*cloud.beams.points[:, 0], 1) == pytest.approx((0.1, 2, 1, 1))
+
+
+def test_two_topics_of_one_laser_must_be_chosen_between(tmp_path):
+    twice = [(topic + suffix, each) for topic, each in drive() for suffix in ("", "_raw")[: 1 + (topic == "/scan")]]
+    with pytest.raises(InputError, match="--scan-topic"):
+        read(write_bag(tmp_path / "bag", twice))
+
+
+def test_the_footprint_is_read_if_the_robot_file_names_its_topic(tmp_path):
+    def footprints(name, robot, **options):
+        (bag,) = recordings([write_bag(tmp_path / name, well_equipped(**options))])
+        events = read_bag(bag, Choices(robot=robot), Sensing())
+        return [each.footprint for each in events if isinstance(each, Outlined)]
+
+    stated = RobotFile(footprint_topic="local_costmap/published_footprint")
+    assert footprints("a", RobotFile()) == []
+    assert np.array(footprints("b", stated)) == pytest.approx(np.array([SQUARE, np.multiply(SQUARE, 2)]), abs=2e-3)
+    with pytest.raises(InputError, match="footprint in 'elsewhere'"):
+        footprints("c", stated, frame="elsewhere")

@@ -34,7 +34,7 @@ def test_any_way_to_say_no_return_gives_top_speed_in_the_open_and_the_slowest_at
 def test_nan_ahead_is_open_space_from_the_start_only_if_the_robot_file_says_so(tmp_path, stated, speed):
     scene = Scene(tmp_path, laser=no_return_as(math.nan), no_return=stated)
     assert scene.permitted(seconds=2) == speed
-    assert scene.driver.observer.lookout.suggestions == ({"no_return": "invalid"} if stated == "auto" else {})
+    assert scene.driver.observer.sensors.suggestions == ({"no_return": "invalid"} if stated == "auto" else {})
 
 
 @pytest.mark.parametrize("stated", ["auto", "invalid"])
@@ -93,7 +93,7 @@ def test_a_scan_taken_while_turning_is_bent_if_it_has_no_time_increment(tmp_path
 def test_a_stated_timing_is_right_from_the_start(tmp_path, motion, order, stamped):
     driver, unmapped = turning(tmp_path, *motion, order=order, stamped=stamped, beam_order=order, stamped_at=stamped)
     assert np.mean(unmapped) < 1
-    assert (driver.verdict.permitted, driver.observer.lookout.suggestions) == (2, {})
+    assert (driver.verdict.permitted, driver.observer.sensors.suggestions) == (2, {})
 
 
 @pytest.mark.parametrize("motion", TURNS)
@@ -103,4 +103,4 @@ def test_any_timing_is_found_within_a_second_of_turning(tmp_path, motion, order,
     odd = {"beam_order": order} if order == "reversed" else {}
     odd |= {"stamped_at": stamped} if stamped == "end" else {}
     assert np.mean(unmapped[5:]) < 1
-    assert (driver.verdict.permitted, driver.observer.lookout.suggestions) == (2, odd)
+    assert (driver.verdict.permitted, driver.observer.sensors.suggestions) == (2, odd)

@@ -15,10 +15,10 @@ from samples import POMDP, TRACE, VELOCITY_TEXT, XES, segments, variant, write_m
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.yaml_file import write_yaml
 from axpomcp_ros.models import load_model
+from axpomcp_ros.models.robot_file import load_robot
 from axpomcp_ros.nav2.chain import with_shield
 from axpomcp_ros.nav2.facts import Facts
 from axpomcp_ros.nav2.parameter_file import ParameterFile
-from axpomcp_ros.nav2.robot_file import load_robot
 from axpomcp_ros.rules import Template, load_rules
 from axpomcp_ros.site.cutting import cut
 from axpomcp_ros.site.graph_file import from_graph

@@ -65,6 +65,10 @@ def test_one_value_changes_and_the_facts_reach_the_site(tmp_path, axpomcp):
         "deceleration": 0.8,
         "reaction_time": 0.2,
         "body_radius": 0.2,
+        "footprint": [[0.4, 0.3], [0.4, -0.3], [-0.2, -0.3], [-0.2, 0.3]],
+        "margin": 0.3,
+        "footprint_topic": "global_costmap/published_footprint",
+        "clouds": [],
         "map_frame": "world",
         "base_frame": "chassis",
         "enable_stamped_cmd_vel": True,
@@ -132,7 +136,7 @@ def test_what_cannot_be_changed_safely_is_left_to_do_by_hand(monitor, step, outp
         ("[-0.2, -0.3], [-0.2, 0.3]", "[.1, -0.3], [.1, 0.3]", "body_radius", 0),
         ("[0.4, 0.3], [0.4, -0.3]", "[0.7, 0]", "clearance", 1.0),
         ("[0.4, 0.3], [0.4, -0.3]", "[0.1, 0]", "body_radius", round(0.1 / math.sqrt(2), 3)),
-        ("/front/scan", "<robot_namespace>/scan", "scan", "scan"),
+        ("/front/scan", "<robot_namespace>/scan", "scan", ["scan"]),
         ("vx_max: 1.2", "vx_max: 1.2, vx_max: 0.9, VX_MAX: 5", "speeds", [0.3, 0.6, 0.9]),
         ("vx_max: 1.2", "vx_max: 0.9, max_vel_x: 1.4", "speeds", [0.3, 0.6, 0.9]),
         (MPPI, "{plugin: 'dwb_core::DWBLocalPlanner', max_vel_x: 0.9, max_speed_xy: 1.4}", "speeds", [0.3, 0.6, 0.9]),
@@ -141,7 +145,7 @@ def test_what_cannot_be_changed_safely_is_left_to_do_by_hand(monitor, step, outp
         (MPPI, "{plugin: 'a::Shim', primary_controller: {max_linear_vel: 0.9}}", "speeds", [0.3, 0.6, 0.9]),
         ("max_velocity: [1.5, 0.0, 2.0]", "feedback: OPEN_LOOP", "speeds", [0.2, 0.35, 0.5]),
         ("cmd_vel: True", "cmd_vel: yes", "enable_stamped_cmd_vel", True),
-        ("amcl:", "slam_toolbox:", "scan", "/front/scan"),
+        ("amcl:", "slam_toolbox:", "scan", ["/front/scan"]),
         ("robot_radius: 0.1", "static_layer: {map_topic: /floor}", "map_topic", "/floor"),
     ],
 )
@@ -285,18 +289,42 @@ def with_sources(layer, localizer="amcl"):
     return facts("amcl:", f"{costmap}{localizer}:")
 
 
-def test_sources_that_the_observer_does_not_read_are_named():
-    assert with_sources("{observation_sources: f, f: {topic: front/scan}, spare: {topic: b}}").by_hand == []
-    assert with_sources("{observation_sources: r, r: {topic: /rear}, enabled: false}").by_hand == []
-    found = with_sources("{observation_sources: r c, r: {topic: /rear}, c: {topic: /cloud, data_type: PointCloud2}}")
-    assert "one laser, /front/scan, and not /rear, /cloud," in found.by_hand[0]
+@pytest.mark.parametrize(
+    ("layer", "localizer", "scan", "clouds"),
+    [
+        ("{observation_sources: f, f: {topic: front/scan}, spare: {topic: b}}", "amcl", ["/front/scan"], []),
+        ("{observation_sources: r, r: {topic: /rear}, enabled: false}", "amcl", ["/front/scan"], []),
+        ("{observation_sources: r, r: {topic: /rear}}", "other", ["/rear"], []),
+        ("{observation_sources: r, r: {topic: /rear}}", "amcl", ["/front/scan", "/rear"], []),
+        ("{observation_sources: l r, l: {topic: left}, r: {topic: right}}", "slam_toolbox", ["left", "right"], []),
+        ("{observation_sources: c, c: {topic: /cloud, data_type: PointCloud2}}", "other", [], ["/cloud"]),
+    ],
+    ids=["one", "disabled", "no localiser", "beside the localiser's", "the localiser's is merged", "only a cloud"],
+)
+def test_every_source_is_read_once(layer, localizer, scan, clouds):
+    found = with_sources(layer, localizer)
+    assert (found.values["scan"], found.values["clouds"], found.by_hand) == (scan, clouds, [])
+    assert ("height" in found.values) == bool(clouds)
 
 
-def test_a_source_is_a_laser_unless_it_says_otherwise():
-    assert with_sources("{observation_sources: r, r: {topic: /rear}}", "other").values["scan"] == "/rear"
-    found = with_sources("{observation_sources: c, c: {topic: /cloud, data_type: PointCloud2}}", "other")
-    assert "scan" not in found.values
-    assert "No LaserScan is found among Nav2's sources, only /cloud" in found.by_hand[0]
+@pytest.mark.parametrize(
+    ("layer", "words"),
+    [
+        ("{topics: [/sonar]}", "cannot read /sonar, which is local_costmap's a.topics: it takes only LaserScan and"),
+        ("{observation_sources: r, r: {topic: $(var rear)}}", "no plain name"),
+        (
+            "{observation_sources: a b c d e f g h i}",
+            "cannot read i, which is local_costmap's a.i.topic: it takes at most",
+        ),
+    ],
+)
+def test_a_source_that_cannot_be_used_is_named(layer, words):
+    (step,) = with_sources(layer).by_hand
+    assert words in step
+
+
+def test_a_file_with_no_source_says_so():
+    assert "Set scan or clouds" in with_sources("{}", "other").by_hand[0]
 
 
 def test_speeds_can_be_added_to_a_robot_file_that_has_none(tmp_path, axpomcp):

@@ -23,7 +23,7 @@ def watch(scene, seconds, start=OPEN, speed=0.0):
     """[person, (x, y, vx, vy, id)] after each scan, with the truth, from a robot that goes along x."""
     for tick in range(round(seconds / scene.period)):
         scene.tick(start._replace(x=start.x + speed * tick * scene.period), STAND)
-        yield scene.driver.observer.people, scene.people.copy()
+        yield scene.driver.observer.sensors.people, scene.people.copy()
 
 
 @pytest.mark.parametrize("hertz", [5, 10, 20, 40])

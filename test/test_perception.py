@@ -13,8 +13,9 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.perception import fields, shadows
 from axpomcp_ros.perception.beams import read_beams
+from axpomcp_ros.perception.body import Body
 from axpomcp_ros.perception.laser import Laser
-from axpomcp_ros.perception.lookout import Lookout
+from axpomcp_ros.perception.lookout import Known, Lookout
 from axpomcp_ros.perception.paths import Motion, PlanFollower, along_arc
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.perception.steps import steps_ahead, sweeps
@@ -45,10 +46,10 @@ def test_a_map_too_fine_to_search_is_refused():
 @pytest.mark.parametrize("error", [(0.25, 0, 0), (-0.15, 0.2, -0.04)])
 def test_the_walls_correct_the_pose_and_somebody_beside_one_does_not_pull_it(tmp_path, error):
     lookout, rng, truth = Lookout(Sensing()), np.random.default_rng(0), Pose(10.2, 4, 2.0)
-    lookout.use_map(static := load_map(write_map(tmp_path)))
+    laser, known = Laser(Sensing()), Known(Walls(static := load_map(write_map(tmp_path)), 0.15))
     for tick in range(10):
         scan = read_beams(cast(truth, static, np.array([(11.6, 4, 0.2)]), rng, 360, 8.0))
-        view = lookout.see(scan, Pose(*np.add(truth, error)), Mount(), tick / 10)
+        view = lookout.see(laser.read(scan, Mount(), Body()), known, Pose(*np.add(truth, error)), tick / 10).view
     assert view.robot == pytest.approx(truth, abs=0.035)
     assert np.hypot(*(view.things.points - (11.6, 4)).T) == pytest.approx(0.2, abs=0.07)
     assert len(view.things.points) > 8
@@ -57,7 +58,7 @@ def test_the_walls_correct_the_pose_and_somebody_beside_one_does_not_pull_it(tmp
 @pytest.mark.parametrize(("radius", "hides"), [(0.03, False), (0.5, True)])
 def test_somebody_can_hide_behind_a_pillar_but_not_behind_a_pole(radius, hides):
     beams = read_beams(cast(Pose(0, 0, 0), None, np.array([(1.5, 0, radius)]), np.random.default_rng(0)))
-    places = shadows.hiding_places(Laser(Sensing()).ranges(beams, Mount()), 0.2, 3.0)
+    places = shadows.hiding_places(Laser(Sensing()).read(beams, Mount(), Body()).fan, 0.2, 3.0)
     assert bool(len(places)) == hides
     assert (np.abs(np.arctan2(places[:, 1], places[:, 0])) < math.asin(radius / 1.5)).all()
 
@@ -97,7 +98,7 @@ def test_near_misses_match_the_distance_to_the_stopping_line():
         for pose, point in zip(path, points, strict=True):
             line = Pose(*pose).place(np.linspace((0, 0), (0.8, 0), 500))
             inside.append(np.hypot(*(line - point).T).min() < 0.5 and (point - line[0]) @ (line[1] - line[0]) > 0)
-        assert fields.near_misses(points, np.array([(0, 1), (1, 2)]), swept, path, 0.5).tolist() == inside
+        assert fields.near_misses(points, np.array([(0, 1), (1, 2)]), swept, path, Body(width=0.5)).tolist() == inside
 
 
 def test_a_scan_that_takes_time_is_placed_as_from_the_middle_of_the_way_driven():
@@ -105,7 +106,8 @@ def test_a_scan_that_takes_time_is_placed_as_from_the_middle_of_the_way_driven()
     angles = np.radians(np.arange(-60, 61))
     scan = Scan((3 - np.linspace(0, 0.2, 121)) / np.cos(angles), angles[0], math.radians(1), range_max=8)
     beams = read_beams(scan)._replace(period=0.2 / 120)
-    view = Lookout(Sensing()).see(beams, Pose(0.0, 0.0, 0.0), Mount(), 0, Motion(1.0))
+    sweep = Laser(Sensing()).read(beams, Mount(), Body())
+    view = Lookout(Sensing()).see(sweep, Known(), Pose(0.0, 0.0, 0.0), 0, Motion(1.0)).view
     assert view.things.points[:, 0] == pytest.approx(3)
 
 

@@ -133,7 +133,7 @@ def test_a_recorded_map_that_is_not_the_sites_is_refused(tmp_path):
     model = floor(tmp_path)
     own = map_of(model)
     assert result(model, [own, *passes(own)]).segments
-    with pytest.raises(InputError, match="not the one that the site was made from"):
+    with pytest.raises(InputError, match="the map in it is of another floor"):
         result(model, [own._replace(origin=(0.5, 0.5)), *passes(own)])
 
 

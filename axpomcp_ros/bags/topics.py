@@ -5,7 +5,8 @@ from typing import NamedTuple
 from axpomcp_ros.bags.bag import Bag
 from axpomcp_ros.bags.transforms import Transforms
 from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.files.names import listing
+from axpomcp_ros.files.names import listed, listing
+from axpomcp_ros.models.robot_file import SensorTopics
 from axpomcp_ros.perception.sensing import Sensing
 
 POSES = ("Odometry", "PoseStamped", "PoseWithCovarianceStamped")
@@ -17,10 +18,11 @@ class Choices(NamedTuple):
     """What the user has said. A topic that is left out is found by its type. `pose` may be "tf"."""
 
     pose: str | None = None
-    scan: str | None = None
+    scan: str | None = None  # of lasers or clouds, with commas between them
     collision: str | None = None  # never guessed
     namespace: str | None = None
     scan_offset: float | None = None  # seconds to add to the scans' stamps
+    robot: SensorTopics | None = None  # from the robot file
 
 
 class Topics:
@@ -31,10 +33,25 @@ class Topics:
         self.static = [topic for topic in transforms if topic.endswith("_static")]
         self.moving = [topic for topic in transforms if topic not in self.static]
 
-    def scan(self) -> str:
-        if not (lasers := self._bag.named("LaserScan")):
-            raise InputError(f"has no LaserScan messages. {self._contents()}")
-        return _choose("scan", self._choices.scan, self._own(lasers, self._choices.scan))
+    def sensors(self) -> list[str]:
+        """Those that were chosen; or the robot file's; or else all the lasers, or with none all the clouds."""
+        bag, robot = self._bag, self._choices.robot
+        if not (found := bag.named("LaserScan", "PointCloud2")):
+            raise InputError(f"has no LaserScan or PointCloud2 messages. {self._contents()}")
+        if self._choices.scan:
+            return [_choose("scan", topic, found) for topic in listed(self._choices.scan)]
+        if robot and (stated := self._named(found, [*robot.scan, *robot.clouds])):
+            return stated
+        own = self._own(bag.named("LaserScan")) or self._own(found)
+        # Two topics with one frame are one sensor, before and after a filter. So is a merger's, in the robot's frame.
+        frames = [bag.first(topic).header.frame_id.lstrip("/") for topic in own]
+        distinct = len(set(frames) - {self._settings.base_frame}) == len(frames) > 0
+        return own if distinct else [_choose("scan", None, own)]
+
+    def footprint(self) -> str | None:
+        """Only if the robot file names one."""
+        stated = self._choices.robot and self._choices.robot.footprint_topic
+        return next(iter(self._named(self._bag.named("PolygonStamped"), [stated] if stated else [])), None)
 
     def collision(self) -> str | None:
         """One that stayed silent counts too."""
@@ -68,6 +85,11 @@ class Topics:
             )
         return _choose("pose", given, names)
 
+    def _named(self, topics: list[str], names: list[str]) -> list[str]:
+        """Those of the robot's that have one of these names, in its namespace or as they stand."""
+        wanted = {*map(_absolute, names), *(self._namespace + name for name in names)}
+        return [topic for topic in self._own(topics) if _absolute(topic) in wanted]
+
     def _contents(self) -> str:
         bag = self._bag
         topics = [
@@ -98,7 +120,7 @@ class Topics:
         robots = sorted({topic.removesuffix("tf") for topic in topics if topic.endswith("/tf")})
         if len(robots) < 2:
             return "/"
-        named = [_absolute(topic) for topic in (choices.pose, choices.scan) if topic]
+        named = [_absolute(topic) for topic in (choices.pose, *listed(choices.scan or "")) if topic]
         meant = {max((robot for robot in robots if topic.startswith(robot)), key=len, default="") for topic in named}
         if len(meant) != 1 or "" in meant:
             raise InputError(f"has TF of several robots, in {listing(robots)}. Say which with --namespace")

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from axpomcp_ros.calibration.events import Located
-from axpomcp_ros.site.geometry import Mount, flattened, matrix, seconds
+from axpomcp_ros.site.geometry import flattened, matrix, seconds
+from axpomcp_ros.site.line import Pose
 
 
 class Transforms:
@@ -24,13 +25,15 @@ class Transforms:
             transform = matrix(each.transform.translation, each.transform.rotation)
             self._parents[each.child_frame_id.lstrip("/")] = each.header.frame_id.lstrip("/"), transform
 
-    def mount(self, laser: str) -> Mount | None:
-        """None if the two frames are not joined; or only by the map, as those of two robots are."""
-        above_laser, above_base = self._chain(laser.lstrip("/")), self._chain(self.base_frame)
-        shared = next((frame for frame in above_laser if frame in above_base), None)
-        if shared in (None, self.map_frame):
-            return None
-        return flattened(np.linalg.inv(above_base[shared]) @ above_laser[shared])
+    def on_robot(self, sensor: str) -> np.ndarray | None:
+        """4 by 4. None if its frame and the robot's are not joined; or only by the map, as those of two robots are."""
+        above_sensor, above_base = self._chain(sensor), self._chain(self.base_frame)
+        shared = next((frame for frame in above_sensor if frame in above_base), None)
+        return None if shared in (None, self.map_frame) else np.linalg.inv(above_base[shared]) @ above_sensor[shared]
+
+    def robot_in(self, frame: str) -> Pose | None:
+        chain = self._chain(self.base_frame)
+        return flattened(chain[frame]).pose if frame in chain else None
 
     def robot(self, message: Any) -> Located | None:
         """Its pose, if this message moved it. AMCL's own transform is dated ahead, so odometry's stamp is used."""

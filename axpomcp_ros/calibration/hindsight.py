@@ -16,8 +16,8 @@ from axpomcp_ros.calibration.playback import Playback
 from axpomcp_ros.models.braking import TICK
 from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.perception import fields
-from axpomcp_ros.perception.lookout import View
 from axpomcp_ros.perception.steps import sweeps
+from axpomcp_ros.perception.view import View
 
 
 class Trial(NamedTuple):
@@ -56,6 +56,5 @@ class Hindsight:
         stamps, ends = np.array([view.stamp for view in self._views]), np.cumsum([0, *map(len, points)])
         nearest = ((stamps[1:] + stamps[:-1]) / 2).searchsorted(stamp + self._sweeps.times)
         spans = np.column_stack([ends[nearest], ends[nearest + 1]])
-        clearance = self._observer.course.clearance
-        missed = fields.near_misses(np.concatenate(points), spans, self._sweeps, path, clearance)
+        missed = fields.near_misses(np.concatenate(points), spans, self._sweeps, path, self._observer.body)
         return Trial(progress, (missed[levels:] & ~missed[:levels]).tolist())

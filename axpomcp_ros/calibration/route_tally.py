@@ -84,7 +84,7 @@ class RouteTally:
                     drive.on_trial(trial)
         drive.end_run()
         self.seconds += playback.seconds
-        self.used_map |= observer.lookout.walls is not None
+        self.used_map |= observer.walls is not None
 
 
 class _Drive:

@@ -18,6 +18,7 @@ from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.site.occupancy import Map
 
 MOSTLY = 0.5  # of the beams
+FEWEST_SCANS = 50  # on the site's floor; so many may come before a bag's own map does
 MARK = 3  # visits that a marked collision counts as, in which every look finds somebody
 
 Looked = tuple[int, int, int]  # a segment, and the looks that found it quiet and busy
@@ -39,11 +40,15 @@ class SiteTally:
         return sum(count * busy for (_, _, busy), count in self.visits.items()) / max(taken, 1)
 
     def add_drive(self, events: Iterable[Event], settings: Sensing, static: Map | None = None) -> None:
-        """Through the same Observer as on the robot. `static` and any recorded map must be the site's."""
+        """Through the same Observer as on the robot. What was seen on another floor is left out."""
         observer = Observer(self.model, settings)
         playback, spell = Playback(observer), Counter[tuple[int, bool]]()
         newest, begun, marked = None, -math.inf, -math.inf
+        elsewhere = 0  # scans
         for event in playback.play(events, static):
+            if observer.course.site is None:
+                elsewhere += isinstance(event, Reported)
+                continue
             if isinstance(event, Collided) and (view := observer.view) and abs(view.stamp - marked) > ENCOUNTER:
                 marked = view.stamp
                 self._add_mark(view.robot.x, view.robot.y)
@@ -57,6 +62,8 @@ class SiteTally:
                     begun = look[0]
                 spell.update(() if event.sparse else look[1].items())
         self._add_visits(spell)
+        if elsewhere and playback.scans - elsewhere < FEWEST_SCANS:
+            raise InputError("was not recorded on this site's map: the map in it is of another floor")
         if playback.unmapped > MOSTLY * playback.scans:
             raise InputError("was not recorded on this site's map: most of what the laser sees is not on it")
         self.metres, self.seconds = self.metres + playback.metres, self.seconds + playback.seconds

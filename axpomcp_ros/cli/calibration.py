@@ -41,11 +41,12 @@ def calibrate(
     from axpomcp_ros.calibration.changes import changes_between
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models.loading import load_speed_model
+    from axpomcp_ros.models.robot_file import load_robot
     from axpomcp_ros.models.site import Site
     from axpomcp_ros.models.velocity import Velocity
     from axpomcp_ros.nav2.disagreements import disagreements
-    from axpomcp_ros.nav2.robot_file import load_robot
     from axpomcp_ros.perception.courses import course_of
+    from axpomcp_ros.site.floor import map_of
     from axpomcp_ros.site.map_file import load_map
 
     with needs_extra("bags"):
@@ -53,14 +54,16 @@ def calibrate(
         from axpomcp_ros.bags.topics import Choices
 
     world, settings, static = load_speed_model(model), o.sensing(changes, robot), load_map(map_) if map_ else None
-    own_map = course_of(world, settings).map  # refuses a model with no route, or no map, before any bag is read
-    if own_map and static and not own_map.resembles(static):
+    # A model with no route, or no map, is refused before any bag is read.
+    own_map = map_of(world) if isinstance(world, Site) else course_of(world, settings).map
+    if own_map and static and not static.fit_to(own_map):
         raise InputError(f"--map: {map_} is not the map that {model} was made from; a site needs no --map")
     maps = o.map_files(map_, world.map_path)
-    drives, choices = recordings(bags), Choices(pose_topic, scan_topic, collision_topic, namespace, scan_offset)
+    drives, known = recordings(bags), load_robot(robot)
+    choices = Choices(pose_topic, scan_topic, collision_topic, namespace, scan_offset, known if robot else None)
     require_writable(output, inputs=(*bags, *maps, *(part for drive in drives for part in drive.parts)))
 
-    notes = disagreements(load_robot(robot), world)
+    notes = disagreements(known, world)
 
     def read(tally: Any) -> None:
         for drive in drives:
@@ -96,6 +99,7 @@ def _site(model: "Site", read: Reader, output: Path) -> Report:
         f"Somebody was about in {busy:.1%} of the looks. The site now knows {len(file.segments):,} segments.",
         *notes,
     ]
+    assert model.map_path
     file.model_copy(update={"map": path_from(output, model.map_path)}).save(output, heading="\n".join(lines))
     return {"metres": tally.metres, "scans": tally.scans, "segments": seen, "busy": busy, "notes": notes}, lines
 

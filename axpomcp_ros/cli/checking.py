@@ -13,26 +13,33 @@ from axpomcp_ros.files.errors import InputError, located, needs_extra
 
 def check(
     model: o.ModelName,
-    rules: Annotated[Path, Argument(metavar="RULES", help="A rule file.")],
+    rules: Annotated[Path, Argument(metavar="RULES", help="A rule file; or none, on a site.")],
     traces: Annotated[list[Path] | None, Argument(metavar="[TRACE]...", help="Decisions to score against.")] = None,
     report: Annotated[Path | None, Option(metavar="OUT.html", help="Also write one self-contained page.")] = None,
+    limits: o.Limits = None,
+    sites: o.Sites = None,
     horizon: o.Horizon = None,
     json: o.Json = False,
 ) -> None:
     """Prove what rules guarantee, and find the decisions that they do not explain."""
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models import load_model
+    from axpomcp_ros.models.site import Site
+    from axpomcp_ros.rules import Rules, Template
+    from axpomcp_ros.rules.limit_file import load_limits
     from axpomcp_ros.rules.rule_file import read_rule_file
-    from axpomcp_ros.shield.decision import Shield
+    from axpomcp_ros.shield.decision import NO_RULES, Shield
     from axpomcp_ros.studies.audit import audit
     from axpomcp_ros.traces import load_traces
 
     world = load_model(model, horizon=horizon)
+    own_limits = load_limits(limits, world, [site.stem for site in sites or ()])
     with located(rules):
-        file = read_rule_file(rules)
-        strict = file.strict(world)
+        no_rules = str(rules).lower() == NO_RULES and isinstance(world, Site)
+        file = None if no_rules else read_rule_file(rules)
+        strict = file.strict(world) if file else Rules(Template(world, {}), {})
     if report:
-        require_writable(report, inputs=(model, rules, *(traces or ()), *o.map_files(world.map_path)))
+        require_writable(report, inputs=(model, rules, limits or model, *(traces or ()), *o.map_files(world.map_path)))
         with needs_extra("plots"):
             from axpomcp_ros.studies.report import Checked, write_report
 
@@ -40,8 +47,10 @@ def check(
         decisions = load_traces(world, *traces) if traces else None
         found = audit(strict, decisions, advance)
         if report:
-            write_report(report, Shield(world, strict), checked=Checked(file, found, decisions))
+            checked = Checked(file, found, decisions) if file else None
+            write_report(report, Shield(world, strict), own_limits, checked=checked)
 
+    found = dataclasses.replace(found, sentences=found.sentences + own_limits.sentences())
     lines = list(found.sentences)
     if found.guarantees:
         from axpomcp_ros.studies.floor_views import distance_rows  # brings Numba

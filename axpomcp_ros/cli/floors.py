@@ -37,18 +37,19 @@ def site(
     """Make a model file for a whole floor. A robot can drive with it at once."""
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models.braking import Braking
+    from axpomcp_ros.models.robot_file import load_robot
     from axpomcp_ros.models.site import Site
-    from axpomcp_ros.models.site_file import DEFAULT_MAX_RISK, SEGMENT
+    from axpomcp_ros.models.site_file import DEFAULT_BRAKING, DEFAULT_CLEARANCE, DEFAULT_MAX_RISK, SEGMENT
     from axpomcp_ros.nav2.disagreements import disagreements
-    from axpomcp_ros.nav2.robot_file import load_robot
     from axpomcp_ros.site import floor
     from axpomcp_ros.site.map_file import load_map
     from axpomcp_ros.site.preview import save_preview
 
     known = load_robot(robot)
     levels = _levels(speeds, known.speeds)
-    clearance = _first(clearance, known.clearance, 0.5)
-    braking = Braking(_first(deceleration, known.deceleration, 1.0), _first(reaction_time, known.reaction_time, 0.2))
+    clearance = _first(clearance, known.clearance, DEFAULT_CLEARANCE)
+    stated = DEFAULT_BRAKING._replace(**known.braking)
+    braking = Braking(_first(deceleration, stated.deceleration), _first(reaction_time, stated.reaction_time))
     max_risk = _first(max_risk, DEFAULT_MAX_RISK)
     preview = preview or output.with_name(f"{output.stem}_preview.png")
     static = load_map(map_)
@@ -107,10 +108,10 @@ def route(
     from axpomcp_ros.files.schema import validate
     from axpomcp_ros.files.text import require_writable
     from axpomcp_ros.models import load_model
+    from axpomcp_ros.models.robot_file import load_robot
     from axpomcp_ros.models.velocity import Velocity
     from axpomcp_ros.models.velocity_file import VelocityFile
     from axpomcp_ros.nav2.disagreements import disagreements
-    from axpomcp_ros.nav2.robot_file import load_robot
     from axpomcp_ros.site import cutting
     from axpomcp_ros.site.map_file import load_map
     from axpomcp_ros.site.route import Route

@@ -21,10 +21,10 @@ def nav2(
     """Copy Nav2's parameters with the shield in the chain, and write down what they say about the robot."""
     from axpomcp_ros.files.schema import validate
     from axpomcp_ros.files.text import replacing, require_writable
+    from axpomcp_ros.models.robot_file import RobotFile
     from axpomcp_ros.nav2.chain import with_shield
     from axpomcp_ros.nav2.facts import Facts
     from axpomcp_ros.nav2.parameter_file import ParameterFile
-    from axpomcp_ros.nav2.robot_file import RobotFile
 
     robot = robot or output.with_name(f"{output.stem}_robot.yaml")
     if robot.resolve() == output.resolve():
@@ -40,7 +40,7 @@ def nav2(
     sources = [f"{key}: {text}" for key, text in facts.sources.items()]
     file.save(robot, heading="\n".join(["Metres and seconds. Check what is assumed, and edit it here.", *sources]))
 
-    values, by_hand = file.model_dump(), chain.by_hand + facts.by_hand
+    values, by_hand = file.values, chain.by_hand + facts.by_hand
     rows = [(key, value, facts.sources.get(key, "")) for key, value in values.items()]
     lines = [
         *(f"Changed: {change}" for change in chain.changes or ["nothing."]),
@@ -48,7 +48,7 @@ def nav2(
         *chain.notes,
         "The robot:",
         *table(rows),
-        f"Wrote {output}, to start Nav2 with, and {robot}, for `axpomcp site --robot` and robot.launch.py.",
+        f"Wrote {output}, to start Nav2 with, and {robot}, for robot.launch.py and `axpomcp site --robot`.",
     ]
     content = {"changes": chain.changes, "by_hand": by_hand, "notes": chain.notes, "robot_file": str(robot)}
     show(json, values | content, lines)

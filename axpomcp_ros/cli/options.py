@@ -48,7 +48,9 @@ Tolerance = Annotated[
 ]
 MapPath = Annotated[Path | None, Option("--map", metavar="MAP.yaml", help="The route's map, in Nav2's format.")]
 PoseTopic = Annotated[str | None, Option(metavar="TOPIC|tf", help="Where a bag has the robot's poses, if in doubt.")]
-ScanTopic = Annotated[str | None, Option(metavar="TOPIC", help="If a bag has several lasers.")]
+ScanTopic = Annotated[
+    str | None, Option(metavar="TOPIC,...", help="A bag's lasers and clouds, if not all are to be read.")
+]
 Namespace = Annotated[str | None, Option(metavar="NAME", help="Whose topics to read, if a bag has several robots.")]
 ScanOffset = Annotated[
     float | None,
@@ -56,6 +58,10 @@ ScanOffset = Annotated[
 ]
 Robot = Annotated[
     Path | None, Option(metavar="ROBOT.yaml", help="The robot file from `axpomcp nav2`. Other options win over it.")
+]
+Limits = Annotated[Path | None, Option(metavar="LIMITS.yaml", help="The site's own speed limits.")]
+Sites = Annotated[
+    list[Path] | None, Option("--site", metavar="SITE.yaml", help="That of another floor. It may be repeated.")
 ]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="An observer parameter, such as map_frame=odom.")
@@ -81,7 +87,7 @@ def own_policy(source: str) -> Any:
 
 def sensing(changes: list[str] | None, robot: Path | None) -> "Sensing":
     from axpomcp_ros.files.schema import validate
-    from axpomcp_ros.nav2.robot_file import load_robot
+    from axpomcp_ros.models.robot_file import load_robot
     from axpomcp_ros.perception.sensing import Sensing
 
     known = load_robot(robot).sensing

@@ -18,9 +18,11 @@ MAX_RISKS = (0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.2)  # of the trade-off
 
 
 def replay(
-    model: Annotated[str, Argument(metavar="MODEL", help="A site, or a model file with a route.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="A site, a robot file, or a model file with a route.")],
     bag: Annotated[Path, Argument(metavar="BAG", help="A drive at any speed.")],
     rules: Annotated[str, Option(metavar="FILE|none", help="With none, braking and max_risk alone apply.")] = "none",
+    limits: o.Limits = None,
+    sites: o.Sites = None,
     max_risk: Annotated[float | None, Option(min=1e-6, max=1, metavar="P", help="In place of the model's.")] = None,
     trace: Annotated[Path | None, Option(metavar="OUT.csv", help="Every change of the cap: where, and why.")] = None,
     trade_off: Annotated[
@@ -43,9 +45,9 @@ def replay(
     from axpomcp_ros.driving.driver import Driver
     from axpomcp_ros.files.text import replacing, require_writable
     from axpomcp_ros.models.loading import load_speed_model
+    from axpomcp_ros.models.robot_file import RobotFile, load_robot
     from axpomcp_ros.nav2.disagreements import disagreements
-    from axpomcp_ros.nav2.robot_file import load_robot
-    from axpomcp_ros.site.map_file import load_map
+    from axpomcp_ros.shield import causes
     from axpomcp_ros.studies import replay as study
     from axpomcp_ros.studies import wording
 
@@ -59,21 +61,31 @@ def replay(
     outputs = [path for path in (trace, trade_off, report) if path]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("--trace, --trade-off and --report each need a file of their own")
-    (drive,), choices = recordings([bag]), Choices(pose_topic, scan_topic, None, namespace, scan_offset)
-    world = load_speed_model(model)
+    (drive,), world = recordings([bag]), load_speed_model(model)
+    stated = load_robot(robot) if robot else world.robot_file
+    choices, known = Choices(pose_topic, scan_topic, None, namespace, scan_offset, stated), stated or RobotFile()
     for path in outputs:
         require_writable(
-            path, inputs=(model, rules, bag, *drive.parts, robot or bag, *o.map_files(map_, world.map_path))
+            path,
+            inputs=(
+                model,
+                rules,
+                bag,
+                *drive.parts,
+                robot or bag,
+                limits or bag,
+                *(sites or ()),
+                *o.map_files(map_, world.map_path),
+            ),
         )
     if trade_off:
         figures.kind_of(trade_off)
 
     world = world if max_risk is None else world.with_max_risk(max_risk)
-    known = load_robot(robot)
     parameters: dict[str, Any] = known.sensing | known.braking | o.pairs(changes)
-    if clash := sorted(parameters.keys() & {"model", "rules", "map", "self"}):
+    if clash := sorted(parameters.keys() & {"model", "rules", "limits", "sites", "map", "self"}):
         raise InputError(f"--set: {clash[0]} is no parameter")
-    driver = Driver(world, rules, map=map_, **parameters)
+    driver = Driver(world, rules, limits=limits, sites=sites or (), map=map_, **parameters)
 
     with (
         replacing(trace) if trace else contextlib.nullcontext() as file,
@@ -85,7 +97,8 @@ def replay(
     if trade_off:
         figures.save(site_plots.trade_off(result, world), trade_off)
     if report:
-        write_report(report, driver.gate.permits.shield, replay=result, static=load_map(map_) if map_ else None)
+        static = driver.observer.walls.map if driver.observer.walls else None
+        write_report(report, driver.gate.permits.shield, driver.gate.speed_limits, replay=result, static=static)
 
     notes = [*disagreements(known, world), *wording.notes(result, world)]
     content = {
@@ -97,11 +110,14 @@ def replay(
         "constant": [{"mps": mps, **_figures(each)} for mps, each in zip(world.mps, result.constant, strict=True)],
         "trade_off": [{"max_risk": risk, **_figures(each)} for risk, each in result.trade_off.items()],
         "causes": result.causes,
+        "limits": driver.gate.speed_limits.sentences(),
         "drift": result.drift
         and dataclasses.asdict(result.drift) | {"places": [place._asdict() for place in result.drift.places]},
         "notes": notes,
     }
     lines = [wording.headline(result), *table(wording.outcome_rows(result, world))]
+    if limited := driver.gate.speed_limits.sentences():
+        lines += [f"A limit held the robot back in {result.causes.get(causes.LIMIT, 0):.0%} of the scans:", *limited]
     if result.trade_off:
         lines += ["With max_risk alone. To pick one, put it in the model's file and make the rules again:"]
         lines += table(wording.trade_off_rows(result))

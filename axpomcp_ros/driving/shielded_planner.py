@@ -4,6 +4,7 @@ import math
 
 from axpomcp_ros.driving.live_planner import REPEAT, LivePlanner, Plan
 from axpomcp_ros.models.trip import Progress
+from axpomcp_ros.perception.paths import Motion
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.shield.gate import Gate
 from axpomcp_ros.shield.timing import Now
@@ -15,10 +16,8 @@ class ShieldedPlanner:
         self._told: tuple[int, int] | None = None  # the run and the step of the last history
         self._announced: tuple[Plan | None, float] = None, -math.inf
 
-    def limit(
-        self, command: tuple[float, float], stamp: float, run: Run | None, progress: Progress | None
-    ) -> tuple[float, float]:
-        """Caps a (forward, turn), after taking in the observer's run, and its progress if there is news."""
+    def limit(self, command: Motion, stamp: float, run: Run | None, progress: Progress | None) -> Motion:
+        """Caps a command, after taking in the observer's run, and its progress if there is news."""
         now = Now(stamp, stamp)
         if run and self._told != (run.id, run.step):
             self._told = run.id, run.step
@@ -28,8 +27,8 @@ class ShieldedPlanner:
             self.live.on_progress(progress)
             self.gate.on_progress(progress, now)
         self._announce(now)
-        forward, *_, turn = self.gate.limit((command[0], 0.0, 0.0, 0.0, 0.0, command[1]), now)
-        return forward, turn
+        forward, sideways, *_, turn = self.gate.limit((command.forward, command.sideways, 0, 0, 0, command.turn), now)
+        return Motion(forward, sideways, turn)
 
     def _announce(self, now: Now) -> None:
         model, plan, (last, stamp) = self.live.model, self.live.plan, self._announced

@@ -41,6 +41,11 @@ def parse_yaml(content: bytes | str, *, on_repeat: OnRepeat | None = None) -> di
     return documents[0]
 
 
+def parse_value(text: str) -> Any:
+    """One value, as a node's parameter or Nav2's footprint holds it in a string."""
+    return parse_yaml(f"value: {text}")["value"]
+
+
 def _hint(content: bytes | str, mark: Any) -> str:
     """For what cannot be seen in an editor, on the line of a fault or the one before."""
     lines = (content if isinstance(content, bytes) else content.encode()).splitlines()

@@ -1,7 +1,4 @@
-"""Where people may go next, and how close that takes them to the stopping field. docs/sites.md has the method.
-
-The field is everything ahead of the robot within the clearance of the straight line that it needs to stop.
-"""
+"""Where people may go next, and how close that takes them to the stopping field. docs/sites.md has the method."""
 
 import math
 from collections.abc import Sequence
@@ -9,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axpomcp_ros.files.machine_code import compiled, inlined
-from axpomcp_ros.models import situation
+from axpomcp_ros.files.machine_code import called, compiled, inlined
+from axpomcp_ros.models import field, situation
 from axpomcp_ros.models.braking import TICK
-from axpomcp_ros.models.situation import PROBABILITY, RADIUS, VX, VY, WALKS, WAY_POINTS, Situation, X, Y
+from axpomcp_ros.models.situation import PROBABILITY, RADIUS, VX, VY, WALK, WALKS, WAY_POINTS, Situation, X, Y
 
 # By how many m/s people leave their course within a second, in the Edinburgh Informatics Forum's tracks: the 25th,
 # 65th, 87.5th and 97.5th percentiles, each of which stands for its share of the futures.
@@ -20,7 +17,6 @@ SHARES = 0.5, 0.3, 0.15, 0.05
 WALKERS_CHANGE = 0.17, 0.42, 0.77, 1.26
 STANDERS_CHANGE = 0.02, 0.09, 0.22, 0.5
 VELOCITY_ERROR = 0.37  # m/s; of the tracker on real legs, at the 90th percentile
-WALK = 1.2  # m/s
 SETS_OFF = 0.07  # the chance that somebody who stands is about to walk; workers stand for less long than students
 UNSEEN_RADIUS = (
     0.3  # metres of somebody behind a corner, with the step that they take before they are known for a person
@@ -34,8 +30,6 @@ FASTEST_CHANGE = 2.2  # m/s; whoever needs more to reach the field counts for no
 POLE_NEARER = 0.15  # metres by which what is too thin to be a person may come inside the clearance
 MOMENTS = 8  # of a manoeuvre
 ACCELERATION = 0.5  # as a share of the deceleration
-# At each moment, the field is a row of these. BACK is by how much a robot that is not yet up to speed may be behind.
-TIME, AT_X, AT_Y, COS, SIN, LENGTH, BACK = range(7)
 
 
 def rings(speeds: Sequence[float], shares: Sequence[float], counts: Sequence[int]) -> np.ndarray:
@@ -57,11 +51,11 @@ STEPPING_OUT = rings([WALK], [1], [16])
 class Robot(NamedTuple):
     mps: np.ndarray  # [level]
     clearance: float
-    fields: np.ndarray  # [MOMENTS, 7]: scratch space for `sweep`
+    fields: np.ndarray  # [MOMENTS, field.COLUMNS]: scratch space
 
     @staticmethod
     def of(mps: Sequence[float], clearance: float) -> "Robot":
-        return Robot(np.array(mps, float), float(clearance), np.zeros((MOMENTS, BACK + 1)))
+        return Robot(np.array(mps, float), float(clearance), np.zeros((MOMENTS, field.COLUMNS)))
 
 
 @inlined
@@ -70,6 +64,39 @@ def stopping_distance(now: Situation, speed: float) -> float:
 
 
 @inlined
+def width_of(robot: Robot, now: Situation) -> float:
+    return now.margin if len(now.outline) else robot.clearance
+
+
+@inlined
+def place_at(now: Situation, metres: float) -> tuple[float, float, float]:
+    """The x, y and direction of the way there."""
+    place = metres / now.reach * (WAY_POINTS - 1)
+    before = min(int(place), WAY_POINTS - 2)
+    share, here, there = place - before, now.way[before], now.way[before + 1]
+    direction = here[2] + share * ((there[2] - here[2] + math.pi) % math.tau - math.pi)
+    return here[X] + share * (there[X] - here[X]), here[Y] + share * (there[Y] - here[Y]), direction
+
+
+@called
+def cover_way(robot: Robot, row: int, now: Situation, first: float, last: float) -> None:
+    """Adds what the outline sweeps between so many metres of the way."""
+    steps = int((last - first) / now.reach * WAY_POINTS) + 1
+    for step in range(steps + 1):
+        x, y, direction = place_at(now, first + (last - first) * step / steps)
+        field.cover(robot.fields, row, now.outline, x, y, direction - now.slip)
+
+
+@called
+def cover_swing(robot: Robot, row: int, now: Situation, metres: float) -> None:
+    """Adds what it sweeps in a turn that is too tight for the way to show, while a corner goes so far."""
+    if now.swing[2]:
+        pose = now.way[0, X], now.way[0, Y], now.way[0, 2] - now.slip
+        field.cover_arc(robot.fields, row, now.outline, pose, (now.swing[0], now.swing[1], now.swing[2]), metres)
+        robot.fields[row, field.SWINGS] = 1.0
+
+
+@called
 def sweep(robot: Robot, now: Situation, level: int, begins: float) -> float:
     """Fills `robot.fields`: the robot holds the speed until a tick after `begins`, and then brakes to its slowest.
 
@@ -80,28 +107,16 @@ def sweep(robot: Robot, now: Situation, level: int, begins: float) -> float:
     own = min(now.speed + ACCELERATION * now.deceleration * begins, top)
     for moment in range(MOMENTS):
         slowing = braking * moment / MOMENTS
-        time, field = brakes + slowing, robot.fields[moment]
+        time, length = brakes + slowing, stopping_distance(now, top - now.deceleration * slowing)
         gone = top * time - now.deceleration * slowing**2 / 2
-        place = (top * begins + gone) / now.reach * (WAY_POINTS - 1)
-        before = min(int(place), WAY_POINTS - 2)
-        share, here, there = place - before, now.way[before], now.way[before + 1]
-        direction = here[2] + share * ((there[2] - here[2] + math.pi) % math.tau - math.pi)
-        field[AT_X], field[AT_Y] = here[X] + share * (there[X] - here[X]), here[Y] + share * (there[Y] - here[Y])
-        field[TIME], field[COS], field[SIN] = time, math.cos(direction), math.sin(direction)
-        field[LENGTH], field[BACK] = stopping_distance(now, top - now.deceleration * slowing), max(gone - own * time, 0)
+        metres, back = top * begins + gone, max(gone - own * time, 0)  # it may not yet be up to speed
+        field.begin(robot.fields, moment, place_at(now, metres), length, width_of(robot, now))
+        robot.fields[moment, field.TIME], robot.fields[moment, field.BACK] = time, back
+        if len(now.outline):
+            cover_way(robot, moment, now, metres - back, metres + length)
+            if not begins:
+                cover_swing(robot, moment, now, gone + length)
     return brakes + braking
-
-
-@inlined
-def gap(robot: Robot, moment: int, x: float, y: float, radius: float) -> float:
-    """From the field to a disc; negative inside. A disc is behind the robot once its centre is."""
-    fields = robot.fields
-    dx, dy = x - fields[moment, AT_X], y - fields[moment, AT_Y]
-    along = dx * fields[moment, COS] + dy * fields[moment, SIN]
-    across, width = abs(dy * fields[moment, COS] - dx * fields[moment, SIN]), robot.clearance + radius
-    if along >= -fields[moment, BACK]:
-        return math.sqrt(max(along - fields[moment, LENGTH], 0) ** 2 + across**2) - width
-    return math.sqrt((along + fields[moment, BACK]) ** 2 + max(across - width, 0) ** 2)
 
 
 @inlined
@@ -110,12 +125,13 @@ def leeway(robot: Robot, course: tuple, seconds: float, growth: float) -> float:
     x, y, vx, vy, radius = course
     least = np.inf
     for moment in range(MOMENTS):
-        time = robot.fields[moment, TIME]
-        least = min(least, gap(robot, moment, x + vx * time, y + vy * time, radius) / (seconds + growth * time))
+        time = robot.fields[moment, field.TIME]
+        apart = field.gap(robot.fields, moment, x + vx * time, y + vy * time, radius)
+        least = min(least, apart / (seconds + growth * time))
     return least
 
 
-@inlined
+@called
 def chance(robot: Robot, course: tuple, futures: np.ndarray) -> float:
     """That somebody who may leave a course by any of the `futures` gets into the field."""
     if leeway(robot, course, 0.0, 1.0) > FASTEST_CHANGE:
@@ -186,32 +202,55 @@ def measure(robot: Robot, now: Situation, exposures: np.ndarray) -> tuple[np.nda
         unseen, somebody, if_there = chances_hidden(robot, now, seconds)
         row[situation.RISK] = min(max(in_view, unseen) / exposures[level], 1.0)
         row[situation.HIDDEN] = math.ceil(1000 * somebody) / 1000
-    nearest = situation.FAR_AWAY
+    nearest, cos, sin = situation.FAR_AWAY, math.cos(now.way[0, 2] - now.slip), math.sin(now.way[0, 2] - now.slip)
     for person in now.people:
-        nearest = min(nearest, math.hypot(person[X] - now.way[0, X], person[Y] - now.way[0, Y]) - person[RADIUS])
+        dx, dy = person[X] - now.way[0, X], person[Y] - now.way[0, Y]
+        apart = field.from_outline(now.outline, dx * cos + dy * sin, dy * cos - dx * sin)
+        nearest = min(nearest, apart - person[RADIUS])
     return measures, max(math.floor(100 * nearest), 0) / 100, in_view, if_there
 
 
 @compiled
 def fill_room(robot: Robot, now: Situation, solids: np.ndarray, poles: np.ndarray, age: float) -> None:
     """From the returns of what stands. A pole counts only where the robot itself goes, and not in all of its field."""
-    spacing, lost = now.reach / (WAY_POINTS - 1), now.deceleration * now.reaction_time
+    spacing, lost, width = now.reach / (WAY_POINTS - 1), now.deceleration * now.reaction_time, width_of(robot, now)
+    nearer, free = max(width - POLE_NEARER, width / 2), np.inf
     now.room[:] = now.reach
-    for point in range(1, WAY_POINTS):
-        free = _free_ahead(now.way[point], solids, robot.clearance)
-        if _free_ahead(now.way[point], poles, max(robot.clearance - POLE_NEARER, robot.clearance / 2)) <= spacing:
+    for point in range(WAY_POINTS - 1, 0, -1):
+        if len(now.outline):
+            field.begin(robot.fields, 0, place_at(now, point * spacing), 0.0, 0.0)
+            cover_way(robot, 0, now, point * spacing, (point + 1) * spacing)
+            free = 0.0 if _holds_any(robot, solids, width) or _holds_any(robot, poles, nearer) else free + spacing
+        elif _free_ahead(now.way[point], poles, nearer) <= spacing:
             free = 0.0
+        else:
+            free = _free_ahead(now.way[point], solids, width)
         allowed = max(math.sqrt(lost**2 + 2 * now.deceleration * free) - lost, robot.mps[0])
         for level in range(1, len(robot.mps)):
             top = robot.mps[level]
             if allowed < top:
                 needs = top * (age + TICK + now.reaction_time) + (top**2 - allowed**2) / (2 * now.deceleration)
                 now.room[level] = min(now.room[level], max(point * spacing - needs, 0.0))
+    for level in range(1, len(robot.mps) if now.swing[2] else 0):
+        field.begin(robot.fields, 0, place_at(now, 0.0), 0.0, 0.0)
+        top = robot.mps[level]
+        cover_swing(robot, 0, now, top * (age + TICK + now.reaction_time) + stopping_distance(now, top))
+        if _holds_any(robot, solids, width) or _holds_any(robot, poles, nearer):
+            now.room[level] = 0.0
+
+
+@inlined
+def _holds_any(robot: Robot, points: np.ndarray, width: float) -> bool:
+    """Whether the first of the robot's fields does, if it is widened by so much."""
+    least = np.inf
+    for i in range(len(points)):
+        least = min(least, field.gap(robot.fields, 0, points[i, 0], points[i, 1], width))
+    return least < 0
 
 
 @inlined
 def _free_ahead(place: np.ndarray, points: np.ndarray, clearance: float) -> float:
-    """The longest field at that place of the way which holds none of the points."""
+    """The longest field of a round robot at that place of the way which holds none of the points."""
     cos, sin, free = math.cos(place[2]), math.sin(place[2]), np.inf
     for i in range(len(points)):
         dx, dy = points[i, 0] - place[X], points[i, 1] - place[Y]

@@ -11,9 +11,17 @@ from axpomcp_ros.files.schema import validate
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import read_yaml
 from axpomcp_ros.models.model import Model
+from axpomcp_ros.models.robot_file import RobotFile
 from axpomcp_ros.models.rocksample import RockSample, RockSampleFile
 from axpomcp_ros.models.site import Site
-from axpomcp_ros.models.site_file import FORMAT, SiteFile
+from axpomcp_ros.models.site_file import (
+    DEFAULT_BRAKING,
+    DEFAULT_CLEARANCE,
+    DEFAULT_MAX_RISK,
+    FORMAT,
+    SiteFile,
+    first_day,
+)
 from axpomcp_ros.models.site_format_2 import migrated
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.velocity import Velocity
@@ -29,7 +37,7 @@ def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
     """Reads a model.
 
     Args:
-        source: A bundled name, a YAML model file, a `.pomdp` file, or FILE.py:NAME. A Python file is run.
+        source: A bundled name, a YAML model file, a robot file, a `.pomdp` file, or FILE.py:NAME. A Python file is run.
         horizon: The steps in a run, for a `.pomdp` file alone. A discount of 1 needs it.
     """
     with located(source):
@@ -53,6 +61,8 @@ def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
         key = next((key for key in content if key.lower() == "kind"), "kind")
         if not content.get(key) and "walls" in content:
             raise InputError("kind is missing; a site has the line `kind: site`")
+        if not content.get(key) and content and set(map(plain, content)) <= RobotFile.model_fields.keys():
+            return _floorless(validate(RobotFile, content), path.stem)
         content[key] = KINDS[index_of(str(content.get(key) or "velocity"), KINDS, "kind")]
         if content[key] == "rocksample":
             return RockSample(validate(RockSampleFile, content), path.stem)
@@ -69,6 +79,14 @@ def _site_file(content: dict[str, Any], path: Path) -> SiteFile:
     file, change = migrated(content)
     log.warning("%s: %s", path, change)
     return file
+
+
+def _floorless(robot: RobotFile, name: str) -> Site:
+    """It has the fingerprint of any site that `axpomcp site --robot` makes, so they share their rules."""
+    if not robot.speeds:
+        raise InputError("a robot file that serves as the model needs speeds, such as `speeds: [0.3, 0.7, 1.2]`")
+    braking, clearance = DEFAULT_BRAKING._replace(**robot.braking), robot.clearance or DEFAULT_CLEARANCE
+    return Site(first_day(robot.speeds, braking, clearance, DEFAULT_MAX_RISK), name, robot_file=robot)
 
 
 def _own_model(source: PathLike) -> Model:

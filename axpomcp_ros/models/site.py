@@ -1,7 +1,7 @@
 """A whole floor: segments that each have a hidden difficulty, and the risk of each speed in a situation."""
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +14,7 @@ from axpomcp_ros.files.schema import validate
 from axpomcp_ros.models.braking import TICK, Braking
 from axpomcp_ros.models.examples import examples
 from axpomcp_ros.models.model import UNKNOWN, Belief, Term, digest
+from axpomcp_ros.models.robot_file import RobotFile
 from axpomcp_ros.models.site_file import SiteFile, segment_at
 from axpomcp_ros.models.situation import BRAKING, MEASURES, RISK, ROOM, Situation
 from axpomcp_ros.models.speeds import SpeedModel
@@ -66,9 +67,10 @@ class Site(SpeedModel):
     has_sights = True
     functions = ("p", *MEASURES)
     braking: Braking
-    map_path: Path
 
-    def __init__(self, file: SiteFile, name: str = "site", folder: Path = Path()) -> None:
+    def __init__(
+        self, file: SiteFile, name: str = "site", folder: Path = Path(), robot_file: RobotFile | None = None
+    ) -> None:
         self.steps, names = SAMPLED_SEGMENTS * SAMPLED_STEPS, [speed.name for speed in file.speeds]
         measures = {f"{kind}({each})": text.format(each) for each in names[1:] for kind, (text, _) in MEASURES.items()}
         super().__init__(
@@ -80,7 +82,8 @@ class Site(SpeedModel):
             horizon=self.steps,
             extras=measures | {"person_distance": "the distance to the nearest person", "length": "the length"},
         )
-        self.file, self.folder, self.map_path = file, folder, folder / file.map
+        self.file, self.folder, self.map_path = file, folder, folder / file.map if file.map else None
+        self.robot_file = robot_file
         self.recorded, self.max_risk, self.former_fingerprint = file.recorded, file.max_risk, file.former_fingerprint
         self.calibrated, self.trusted = bool(file.recorded or file.segments), not file.slowest_only
         self.braking = Braking(file.deceleration, file.reaction_time)
@@ -117,7 +120,8 @@ class Site(SpeedModel):
         return Robot.of(self.mps, self.file.clearance)
 
     def with_max_risk(self, max_risk: float) -> "Site":
-        return Site(validate(SiteFile, self.file.model_dump() | {"max_risk": max_risk}), self.name, self.folder)
+        file = validate(SiteFile, self.file.model_dump() | {"max_risk": max_risk})
+        return Site(file, self.name, self.folder, self.robot_file)
 
     def chances(self, segment: int, quiet: int = 0, busy: int = 0) -> np.ndarray:
         """[difficulty], after so many recent looks at the segment."""
@@ -126,6 +130,11 @@ class Site(SpeedModel):
                 self._chances.clear()
             self._chances[segment, quiet, busy] = self._after(self.priors.get(segment, self.prior), quiet, busy)
         return self._chances[segment, quiet, busy]
+
+    @cached_property
+    def busiest(self) -> np.ndarray:
+        """The chances of a place of which nothing is known."""
+        return np.eye(len(self.busy))[self.busy.argmax()]
 
     def seconds_to_slow(self, level: int) -> float:
         """From a scan, if the robot holds that speed for one more tick."""
@@ -154,6 +163,9 @@ class Site(SpeedModel):
         """[..., measure] of a level above the slowest."""
         first = len(self.states) + (level - 1) * len(MEASURES)
         return features[..., first : first + len(MEASURES)]
+
+    def person_distance_in(self, features: Sequence[float]) -> float:
+        return features[-2]
 
     def sight_in(self, features: np.ndarray) -> np.ndarray:
         return self.probabilities(features).argmax(axis=-1) // len(self.busy)

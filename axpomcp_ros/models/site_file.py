@@ -1,15 +1,17 @@
 """The keys of a site file, and the checks that relate them."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import require_distinct
-from axpomcp_ros.files.schema import Name, NonNegative, Number, Schema
+from axpomcp_ros.files.schema import Name, NonNegative, Number, Schema, validate
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import write_yaml
 from axpomcp_ros.models.basis import Recorded
+from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.checks import check_prior, check_rising, check_row
 from axpomcp_ros.models.trip import SIGHTS
 
@@ -17,6 +19,10 @@ FORMAT = 3
 DEFAULT_MAX_RISK = 0.04  # near misses in a metre
 MAX_SEGMENTS = 100_000
 SEGMENT = 2.0  # metres; segments are the squares of a grid that has a corner at the map frame's origin
+DEFAULT_CLEARANCE, DEFAULT_BRAKING = 0.5, Braking(1.0, 0.2)
+# The difficulties, and the chance that a look finds somebody in each. Calibration keeps them.
+BUSY = {"clear": 0.002, "light": 0.1, "heavy": 0.5}
+NEVER_SEEN = [0, 0, 1]  # a look from the robot does not show what is round the corner, so none changes this
 _ROWS = 1 << 32
 
 
@@ -38,7 +44,7 @@ class SiteSpeed(Schema):
 class SiteFile(Schema):
     kind: Literal["site"] = "site"
     format: Annotated[int, Field(ge=FORMAT, le=FORMAT)] = FORMAT
-    map: str  # from this file's folder
+    map: str  # from this file's folder; empty if there is no floor
     walls: str  # the map's fingerprint
     max_risk: Annotated[float, Field(ge=1e-6, le=1)]
     clearance: Annotated[float, Field(ge=0.05, le=5)]
@@ -80,3 +86,21 @@ class SiteFile(Schema):
             if segment_at(*row[:2]) in seen:
                 raise InputError(f"segments[{i}] is in the same {SEGMENT:g} m square as an earlier one")
             seen.add(segment_at(*row[:2]))
+
+
+def first_day(speeds: Sequence[float], braking: Braking, clearance: float, max_risk: float) -> SiteFile:
+    """With no floor."""
+    names = {2: ["slow", "fast"], 3: ["slow", "medium", "fast"]}.get(len(speeds))
+    names = names or ["slow", *(f"speed{level}" for level in range(1, len(speeds) - 1)), "fast"]
+    content = {
+        "map": "",
+        "walls": "",
+        "max_risk": max_risk,
+        "clearance": clearance,
+        **braking._asdict(),
+        "difficulties": list(BUSY),
+        "busy": list(BUSY.values()),
+        "speeds": [{"name": name, "mps": mps} for name, mps in zip(names, speeds, strict=False)],
+        "prior": NEVER_SEEN,
+    }
+    return validate(SiteFile, content)

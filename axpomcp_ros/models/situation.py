@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.models.braking import TICK, Braking
+from axpomcp_ros.models.footprint import MAX_CORNERS
 
 WAY_POINTS = 32
 PERSON = 0.2  # radius, in metres
+WALK = 1.2  # m/s
 FAR_AWAY = 8.0  # metres; a distance, a berth or a gap if nothing is nearer
 
 # A person is a row of these. WALKS is 1 or 0.
@@ -30,6 +32,10 @@ RISK, ROOM, STANDING_BERTH, WALKING_BERTH, CORNER_GAP, HIDDEN = range(len(MEASUR
 BRAKING = slice(ROOM, WALKING_BERTH + 1)  # if one of these is 0, something gets into the field
 
 
+ROUND = np.zeros((0, 2))  # the outline of a robot that has no footprint
+NO_SWING = np.zeros(3)
+
+
 class Situation(NamedTuple):
     """Metres and seconds, in any one frame, as of a scan."""
 
@@ -43,10 +49,14 @@ class Situation(NamedTuple):
     late: float  # by which an order to brake would come later than a tick after the scan
     deceleration: float
     reaction_time: float
+    outline: np.ndarray = ROUND  # [corner, (x, y)] in the robot's frame
+    margin: float = 0.0  # round the outline
+    slip: float = 0.0  # radians from where the robot faces to where it goes
+    swing: np.ndarray = NO_SWING  # forward, sideways and turn for each metre of its fastest corner, in a tight turn
 
     def is_sound(self, levels: int) -> bool:
         """Compiled code checks no index, so whatever comes in a message is checked here."""
-        shapes = self.way.shape == (WAY_POINTS, 3) and self.room.shape == (levels,)
+        shapes = self.way.shape == (WAY_POINTS, 3) and self.room.shape == (levels,) and self.swing.shape == (3,)
         total = sum(float(np.sum(part)) for part in self)
         numbers = bool(np.isfinite(total)) and min(self.reach, self.deceleration) >= 1e-3
         return (
@@ -54,6 +64,8 @@ class Situation(NamedTuple):
             and numbers
             and 0 <= min(self.late, self.reaction_time) <= self.late + self.reaction_time < 60
             and 0 <= self.level < levels
+            and len(self.outline) <= MAX_CORNERS
+            and self.margin >= 0
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from axpomcp_ros.models.basis import Recorded
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.model import Belief, Model
+from axpomcp_ros.models.robot_file import RobotFile
 from axpomcp_ros.models.trip import Progress
 
 
@@ -22,6 +23,7 @@ class SpeedModel(Model):
     risk_unit = "step"
     has_sights = False  # whether its risks depend on what the laser sees ahead
     braking: Braking | None = None  # if the risks hold for one way of braking only
+    robot_file: RobotFile | None = None  # if the model was made from that alone, with no floor
 
     calibrated: bool
     trusted: bool  # whether a robot may go above its slowest speed with it

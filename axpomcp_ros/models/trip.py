@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from axpomcp_ros.models.footprint import Footprint
 from axpomcp_ros.models.situation import Situation
 
 OFF_ROUTE = -1
@@ -23,7 +24,7 @@ class Trip(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """On a site, `step` and `remaining` are 0, and the last two fields say the rest."""
+    """On a site, `step` and `remaining` are 0, and `features` and `situation` say the rest."""
 
     stamp: float
     run: int
@@ -33,7 +34,9 @@ class Progress(NamedTuple):
     fault: tuple[str, str] | None = None  # why the observer cannot vouch for any of this: a word and a sentence
     model: str = ""  # the observer's fingerprint; a sensor of one's own may leave it out
     features: tuple[float, ...] = ()  # for the shield
-    situation: Situation | None = None  # for the planner
+    footprint: Footprint = ()  # in force
+    site: str = ""  # the name of the one whose map is in force, if any
+    situation: Situation | None = None  # for the planner, and for a site's own limits
 
     def repeats(self, other: "Progress | None") -> bool:
         """Whether they differ in their stamps at most, as far as the shield is concerned."""

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from axpomcp_ros.files.names import listing
+from axpomcp_ros.models.robot_file import RobotFile
 from axpomcp_ros.nav2.facts import SMOOTHER_TOP_SPEED, topic
 from axpomcp_ros.nav2.nodes import BEHAVIOURS, CONTROLLER, MONITOR, SMOOTHER, sign_of_humble, sign_of_jazzy
 from axpomcp_ros.nav2.parameter_file import ParameterFile
-from axpomcp_ros.nav2.robot_file import RobotFile
 
 MONITOR_INPUT = "cmd_vel_in_topic"
 SMOOTHED, SHIELDED = RobotFile().cmd_vel_in, RobotFile().cmd_vel_out

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from axpomcp_ros.models.robot_file import RobotFile
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.nav2.robot_file import RobotFile
 
 THE_MODELS = "The model's is used"
 THE_MORE_CAUTIOUS = "The shield reckons with the more cautious, but any rules were made for the model's"

@@ -2,15 +2,25 @@
 
 import cmath
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import listing
 from axpomcp_ros.files.schema import validate
-from axpomcp_ros.files.yaml_file import parse_yaml
-from axpomcp_ros.nav2.nodes import CONTROLLER, COSTMAPS, MONITOR, SMOOTHER, sensors, sign_of_humble
+from axpomcp_ros.models.footprint import MARGIN, Footprint, footprint_of, radius_of
+from axpomcp_ros.models.robot_file import HEIGHT, MAX_SENSORS, RobotFile
+from axpomcp_ros.nav2.nodes import (
+    CLOUD,
+    CONTROLLER,
+    COSTMAPS,
+    LASER,
+    MONITOR,
+    SMOOTHER,
+    Sensor,
+    sensors,
+    sign_of_humble,
+)
 from axpomcp_ros.nav2.parameter_file import ParameterFile, flag, names, number
-from axpomcp_ros.nav2.robot_file import RobotFile
 
 # What each of Nav2's controllers calls its top speed. Any other controller may use any of these names.
 TOP_SPEEDS = {
@@ -26,7 +36,6 @@ NEAR_TOP_SHARE = 0.8  # of the top speed: a slowest speed above this leaves no r
 PROGRESS_MARGIN = 2  # times the least speed that Nav2's progress checker accepts
 TRUSTED_DECELERATION = 1.0  # m/s^2, of a base that nobody has measured
 REACTION_TIME = 0.2  # seconds
-GAP = 0.3  # metres between the robot and a person
 
 
 class Facts:
@@ -43,7 +52,7 @@ class Facts:
         self._braking()
         self._size()
         self._names()
-        self._laser()
+        self._sensors()
         self._stamped()
 
     def _found(self, key: str, value: Any, source: str) -> None:
@@ -127,13 +136,22 @@ class Facts:
         return (number(x) or 0.0, number(y) or 0.0) if number(x) else (0.0, 0.0)
 
     def _size(self) -> None:
-        sizes = [size for costmap in COSTMAPS if (size := _radii(self._parameters.of(costmap)))]
-        if not sizes:
+        shapes = {costmap: shape for costmap in COSTMAPS if (shape := _shape(self._parameters.of(costmap)))}
+        if not shapes:
             self.by_hand.append("No footprint or robot_radius can be read. Put clearance in the robot file.")
             return
-        inner, outer = min(size[0] for size in sizes), max(size[1] for size in sizes)
-        self._found("clearance", round(outer + GAP, 2), f"the footprint reaches {outer:.2f} m, and {GAP:g} m is kept")
+        inner, outer = min(each.inner for each in shapes.values()), max(each.outer for each in shapes.values())
+        self._found("clearance", round(outer + MARGIN, 2), f"the robot reaches {outer:.2f} m, and {MARGIN:g} m is kept")
         self._found("body_radius", round(inner, 3), "returns inside the footprint are the robot")
+        costmap = max(shapes, key=lambda name: round(shapes[name].outer, 2))
+        if shapes[costmap].corners:
+            self._found(
+                "footprint", shapes[costmap].corners, f"{costmap}'s; its sweep takes the place of the clearance"
+            )
+            self._found("margin", MARGIN, "assumed: from the footprint to a person")
+        followed = [(MONITOR, name) for name in self._parameters.of(MONITOR) if name.endswith(".footprint_topic")]
+        usual = f"{next(iter(shapes))}/published_footprint", "where Nav2 tells of a load or a cart"
+        self._name("footprint_topic", *(self._stated(followed) or [usual])[0])
 
     def _names(self) -> None:
         places = {
@@ -166,26 +184,30 @@ class Facts:
         else:
             self.by_hand.append(f"{place} is {value}, which is no plain name. Set {key} yourself.")
 
-    def _laser(self) -> None:
+    def _sensors(self) -> None:
         read = list(sensors(self._parameters))
-        lasers = self._stated([("amcl", "scan_topic"), ("slam_toolbox", "scan_topic")])
-        lasers += [(sensor.topic, sensor.place) for sensor in read if sensor.is_laser]
-        used = lasers[0][0] if lasers else None
-        others = {_relative(sensor.topic): str(sensor.topic) for sensor in read}
-        if used is None:
-            only = f", only {listing(others.values())}" if others else ""
-            self.by_hand.append(
-                f"No LaserScan is found among Nav2's sources{only}. The observer needs one: set scan in the robot file"
-                + (", for instance to the output of pointcloud_to_laserscan." if others else ".")
-            )
+        # With several lasers, the localiser's is one of them, or else what a merger has made of them.
+        if len({_relative(each.topic) for each in read if each.kind == LASER}) < 2:
+            localisers = self._stated([("amcl", "scan_topic"), ("slam_toolbox", "scan_topic")])
+            read[:0] = [Sensor(value, LASER, place) for value, place in localisers]
+        used: list[Sensor] = []
+        for index, sensor in enumerate(read):
+            if any(_relative(each.topic) == _relative(sensor.topic) for each in read[:index]):
+                continue
+            if why := _why_unusable(sensor, len(used)):
+                self.by_hand.append(f"The observer cannot read {sensor.topic}, which is {sensor.place}: {why}.")
+            else:
+                used.append(sensor)
+        if not used:
+            self.by_hand.append(f"No {LASER} or {CLOUD} is found. Set scan or clouds in the robot file.")
             return
-        self._name("scan", *lasers[0])
-        others.pop(_relative(used), None)
-        if others:
-            self.by_hand.append(
-                f"The observer reads one laser, {used}, and not {listing(others.values())}, which Nav2 reads. Check "
-                "that it sees all round the robot, or set scan in the robot file to one that does."
+        for key, kind in [("scan", LASER), ("clouds", CLOUD)]:
+            own = [sensor for sensor in used if sensor.kind == kind]
+            self._found(
+                key, [topic(each.topic) for each in own], listing([each.place for each in own]) or "Nav2 has none"
             )
+        if self.values["clouds"]:
+            self._found("height", HEIGHT, "assumed: what a cloud shows above the robot and its load is no obstacle")
 
     def _stamped(self) -> None:
         key = "enable_stamped_cmd_vel"
@@ -203,9 +225,17 @@ class Facts:
 def topic(value: Any) -> str | None:
     """None if it is no name. Nav2's bringup puts the robot's namespace in place of <robot_namespace>."""
     try:
-        return validate(RobotFile, {"scan": str(value).removeprefix("<robot_namespace>/")}).scan
+        return validate(RobotFile, {"plan": str(value).removeprefix("<robot_namespace>/")}).plan
     except InputError:
         return None
+
+
+def _why_unusable(sensor: Sensor, others: int) -> str | None:
+    if sensor.kind not in (LASER, CLOUD):
+        return f"it takes only {LASER} and {CLOUD}, and this is {sensor.kind}"
+    if not topic(sensor.topic):
+        return f"that is no plain name. Set {'scan' if sensor.kind == LASER else 'clouds'} yourself"
+    return f"it takes at most {MAX_SENSORS}. Choose them in the robot file" if others >= MAX_SENSORS else None
 
 
 def _relative(value: Any) -> str:
@@ -233,23 +263,26 @@ def _rounded_up(speed: float) -> float:
     return math.ceil(round(min(speed, 1e6) * 100, 6)) / 100
 
 
-def _radii(costmap: dict[str, Any]) -> tuple[float, float] | None:
-    """From the robot's centre to the nearest and to the farthest part of its outline. A footprint wins, as in Nav2."""
-    footprint = costmap.get("footprint")
-    if footprint in (None, "", "[]", []):
-        radius = number(costmap.get("robot_radius"))
-        return (radius, radius) if radius and radius > 0 else None
+class _Shape(NamedTuple):
+    corners: Footprint
+    inner: float  # metres from the robot's centre to the nearest part of its outline
+    outer: float  # and to the farthest
+
+
+def _shape(costmap: dict[str, Any]) -> _Shape | None:
+    """A footprint wins, as in Nav2."""
     try:
-        points = parse_yaml(f"points: {footprint}")["points"]
-        corners = [complex(float(x), float(y)) for x, y in points]
-    except (TypeError, ValueError):
+        footprint = footprint_of(costmap.get("footprint") or ())
+    except InputError:
         return None
-    if len(corners) < 3 or not math.isfinite(sum(map(abs, corners))):
-        return None
+    if not footprint:
+        radius = number(costmap.get("robot_radius"))
+        return _Shape((), radius, radius) if radius and radius > 0 else None
+    corners = [complex(x, y) for x, y in footprint]
     edges = list(zip(corners, corners[1:] + corners[:1], strict=True))
     # The centre is inside if the edges, seen from it, make one whole turn.
     inside = all(corners) and abs(sum(cmath.phase(end / start) for start, end in edges)) > math.pi
-    return min(_distance(*edge) for edge in edges) if inside else 0.0, max(map(abs, corners))
+    return _Shape(footprint, min(_distance(*edge) for edge in edges) if inside else 0.0, radius_of(footprint))
 
 
 def _distance(start: complex, end: complex) -> float:

@@ -10,11 +10,13 @@ BEHAVIOURS = "behavior_server"
 COSTMAPS = ("local_costmap", "global_costmap")
 # Nav2's own plugins for these are pkg/Class up to Iron and pkg::Class from Jazzy on, and neither loads the other.
 RENAMED_PLUGINS = {"planner_server": "planner_plugins", BEHAVIOURS: "behavior_plugins", "bt_navigator": "navigators"}
+LASER, CLOUD = "LaserScan", "PointCloud2"
+KINDS = {"scan": LASER, "pointcloud": CLOUD, "range": "Range", "polygon": "polygon"}  # by the collision monitor's names
 
 
 class Sensor(NamedTuple):
     topic: Any
-    is_laser: bool
+    kind: str  # of its messages
     place: str
 
 
@@ -54,15 +56,15 @@ def sensors(parameters: ParameterFile) -> Iterator[Sensor]:
     monitor = parameters.of(MONITOR)
     for source in names(monitor.get("observation_sources")):
         if flag(monitor.get(f"{source}.enabled")) is not False:
-            name = f"{source}.topic"
-            yield Sensor(
-                monitor.get(name, "scan"), monitor.get(f"{source}.type", "scan") == "scan", f"{MONITOR}'s {name}"
-            )
+            name, kind = f"{source}.topic", str(monitor.get(f"{source}.type", "scan"))
+            yield Sensor(monitor.get(name, "scan"), KINDS.get(kind, kind), f"{MONITOR}'s {name}")
     for node in COSTMAPS:
         costmap = parameters.of(node)
         for layer in names(costmap.get("plugins", _groups_with("observation_sources", costmap))):
             if flag(costmap.get(f"{layer}.enabled")) is False:
                 continue
             for source in names(costmap.get(f"{layer}.observation_sources")):
-                name, kind = f"{layer}.{source}.topic", costmap.get(f"{layer}.{source}.data_type", "LaserScan")
-                yield Sensor(costmap.get(name, source), kind == "LaserScan", f"{node}'s {name}")
+                name, kind = f"{layer}.{source}.topic", costmap.get(f"{layer}.{source}.data_type", LASER)
+                yield Sensor(costmap.get(name, source), str(kind), f"{node}'s {name}")
+            for topic in names(costmap.get(f"{layer}.topics")):  # of a RangeSensorLayer
+                yield Sensor(topic, KINDS["range"], f"{node}'s {layer}.topics")

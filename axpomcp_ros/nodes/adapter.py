@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import itertools
+import json
 import os
 import re
 import signal
@@ -9,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import rclpy
@@ -44,8 +45,8 @@ class Adapter(Node):
         # On the steady clock, so it also runs while simulated time stands still. It lets signals in, too.
         self.ticker = self.create_timer(tick, self.tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-    def read(self, schema: type[S]) -> S:
-        """The node's parameters, which are fixed from here on."""
+    def read(self, schema: type[S], defaults: Mapping[str, Any] | None = None) -> S:
+        """The node's parameters, which are fixed from here on. `defaults` stand in for the schema's own."""
         # As text, so that 1 serves for 1.0, and true does not.
         given = {
             name: str(parameter.value)
@@ -53,12 +54,12 @@ class Adapter(Node):
             if name in schema.model_fields or not (name in SHARED_PARAMETERS or name.startswith(_BUILT_IN))
         }
         try:
-            settings = validate(schema, given)
+            settings = validate(schema, {**(defaults or {}), **given})
         except InputError as error:
             raise InputError(f"{_sources()}: {error}") from None
-        for name, value in settings.model_dump(exclude_none=True).items():
+        for name, value in settings.model_dump(mode="json", exclude_none=True).items():
             if name not in given:
-                self.declare_parameter(name, value)
+                self.declare_parameter(name, json.dumps(value) if isinstance(value, list | dict) else value)
         refusal = SetParametersResult(successful=False, reason="parameters are read once, at start-up")
         self.add_on_set_parameters_callback(lambda _: refusal)
         return settings

@@ -6,17 +6,17 @@ from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import TwistStamped
+from geometry_msgs.msg import PolygonStamped, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.parameter import Parameter
-from sensor_msgs.msg import LaserScan
+from sensor_msgs.msg import LaserScan, PointCloud2
 
 from axpomcp_ros.files.schema import validate
+from axpomcp_ros.models.robot_file import SENSING
 from axpomcp_ros.models.trip import UNSEEN
-from axpomcp_ros.msg import Progress, Verdict
-from axpomcp_ros.nav2.robot_file import SENSING
+from axpomcp_ros.msg import Limits, Progress, Verdict
 from axpomcp_ros.nodes import messages
-from axpomcp_ros.nodes.diagnostics import ROUTINE, SHADOW
+from axpomcp_ros.nodes.diagnostics import FIRST_DAY, ROUTINE, SHADOW
 from axpomcp_ros.nodes.messages import LATCHED, POSES, RECENT
 from axpomcp_ros.nodes.root_causes import ClockCheck
 from axpomcp_ros.nodes.topic_checks import FAULT, NOTE, OK, Finding, TopicCheck, clock_fault
@@ -69,10 +69,14 @@ class Checkup:
         self.reports: list[Progress] = []
         node.create_subscription(Verdict, "verdict", lambda message: self.verdicts.append(message), RECENT)
         node.create_subscription(Progress, "progress", lambda message: self.reports.append(message), RECENT)
+        self.limits: list[Limits] = []
+        node.create_subscription(Limits, "limits", lambda message: self.limits.append(message), LATCHED)
         self.suggestions: dict[str, str] = {}  # for the robot file
+        self.floor = ""  # what the observer says of it
+        self.troubles: dict[str, str] = {}  # and of each sensor that it does not use
         node.create_subscription(DiagnosticArray, outputs["DiagnosticArray"][0], self._on_diagnostics, RECENT)
         commands = messages.command_type(kind == TwistStamped.__name__)
-        self.topic_checks = {"commands": TopicCheck(node, "commands", self.source, commands, if_silent=WHILE_DRIVING)}
+        self.topic_checks = [TopicCheck(node, "commands", self.source, commands, if_silent=WHILE_DRIVING)]
         self.frames: Any = None
         if senses:
             self._listen_to_senses(senses, observer.get("pose_source", "tf"))
@@ -81,6 +85,9 @@ class Checkup:
         for status in message.status:
             if status.name == f"{self.namespace.rstrip('/')}/observer: observer":
                 self.suggestions = {each.key: each.value for each in status.values if each.key in WHY}
+                self.floor = status.message
+            elif status.name == f"{self.namespace.rstrip('/')}/observer: sensors":
+                self.troubles = {each.key: each.value for each in status.values}
 
     def _topics(self, query: Any, name: str) -> dict[str, list[str]]:
         """A node's topics, by the short name of their type."""
@@ -92,10 +99,12 @@ class Checkup:
     def _listen_to_senses(self, senses: dict[str, list[str]], pose_source: str) -> None:
         def listen(subject: str, kind: Any, **options: Any) -> None:
             for topic in senses.get(kind.__name__, []):
-                self.topic_checks[subject] = TopicCheck(self.node, subject, topic, kind, **options)
+                self.topic_checks.append(TopicCheck(self.node, subject, topic, kind, **options))
 
         frame = self.sensing.map_frame
         listen("scan", LaserScan)
+        listen("cloud", PointCloud2)
+        listen("footprint", PolygonStamped, timed=False)
         listen("map", OccupancyGrid, qos=LATCHED, frame=frame, timed=False)
         listen("plan", Path, frame=frame, timed=False, if_silent=WHILE_DRIVING)
         if pose_source == "tf":
@@ -107,16 +116,16 @@ class Checkup:
 
     def has_found_all(self) -> bool:
         """DDS may take seconds to tell of a process, and until then it looks just like one that is missing."""
-        senders = all(self.node.count_publishers(each.topic) for each in self.topic_checks.values())
+        senders = all(self.node.count_publishers(each.topic) for each in self.topic_checks)
         return senders and self._wiring().has_listeners and all_are_named(self.node)
 
     def findings(self) -> list[Finding]:
         pace = [finding for clock in self.clocks for finding in clock.findings()]
         if any(finding.level == FAULT for finding in pace):
             return pace
-        arrivals = [finding for topic_check in self.topic_checks.values() for finding in topic_check.findings()]
-        found = [*self._clocks(), *pace, *arrivals, *self._transforms(), *self._laser()]
-        found += [*self._motors(), *self._evidence(), *self._verdict()]
+        arrivals = [finding for topic_check in self.topic_checks for finding in topic_check.findings()]
+        found = [*self._clocks(), *pace, *arrivals, *self._transforms(), *self._sensors(), *self._laser()]
+        found += [*self._site(), *self._motors(), *self._evidence(), *self._verdict()]
         return list({finding.text: finding for finding in reversed(found)}.values())[::-1]
 
     def _clocks(self) -> list[Finding]:
@@ -140,18 +149,34 @@ class Checkup:
             found = [
                 Finding(OK, "pose", f"TF has '{base}' at ({located.pose.x:.1f}, {located.pose.y:.1f}) in '{whole}'")
             ]
-        if (scan := self.topic_checks["scan"].newest) and self.frames.mount(scan.header.frame_id) is None:
-            text = f"TF has no way from '{base}' to the laser's frame {scan.header.frame_id[:80]!r}; publish its mount"
-            found.append(Finding(FAULT, "scan", text))
         return found
+
+    def _sensors(self) -> list[Finding]:
+        """Those whose messages arrive, and are not used all the same."""
+        sound = [
+            each for each in self.topic_checks if each.subject in ("scan", "cloud") and each.findings()[0].level == OK
+        ]
+        return [
+            Finding(FAULT, check.subject, f"{name} is not used: {why}")
+            for name, why in self.troubles.items()
+            for check in sound
+            if name.split()[0] == check.topic
+        ]
+
+    def _site(self) -> list[Finding]:
+        found = [Finding(NOTE if FIRST_DAY in self.floor else OK, "site", f"the observer {self.floor}")]
+        sentences = self.limits[-1].sentences if self.limits else []
+        return (found if "site" in self.floor else []) + [Finding(OK, "limits", sentence) for sentence in sentences]
 
     def _laser(self) -> list[Finding]:
         """What the observer has made of the scans. One that comes before it could be over has its end's stamp."""
-        facts, scans = dict(self.suggestions), self.topic_checks.get("scan")
-        if scans and scans.ages and self.sensing.stamped_at == "auto":
-            half = abs(read_beams(scans.newest).duration) / 2
-            if 0 <= statistics.median(scans.ages) < half:
-                facts["stamped_at"] = "end"
+        facts, lasers = dict(self.suggestions), [each for each in self.topic_checks if each.subject == "scan"]
+        early = [
+            each.ages and 0 <= statistics.median(each.ages) < abs(read_beams(each.newest).duration) / 2
+            for each in lasers
+        ]
+        if lasers and all(early) and self.sensing.stamped_at == "auto":
+            facts["stamped_at"] = "end"
         return [Finding(NOTE, "scan", f"{WHY[key]}; put `{key}: {facts[key]}` in the robot file") for key in facts]
 
     def _wiring(self) -> Wiring:

@@ -6,7 +6,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from axpomcp_ros.nodes.messages import DISCOVERY, RECENT
-from axpomcp_ros.nodes.wiring import Wiring
+from axpomcp_ros.nodes.wiring import NOT_YET_NAMED, Wiring
 from axpomcp_ros.shield import causes
 from axpomcp_ros.shield.gate import Verdict
 
@@ -18,10 +18,12 @@ ROUTINE = (
     causes.SPEEDING_UP,
     causes.RULE,
     causes.MAX_RISK,
+    causes.LIMIT,
     causes.SEGMENT_END,
     causes.OBSTACLE,
     causes.HANDOVER,
 )  # the shield's everyday work
+FIRST_DAY = "it drives as on a first day"
 SHADOW = "SHADOW MODE, NOT PROTECTING: commands pass at full speed"
 
 
@@ -77,7 +79,8 @@ class Diagnostics:
         wiring.check_ends(node.get_name())
         if time.monotonic() - self.started > DISCOVERY:
             wiring.check_listeners()
-        faults = [SHADOW, *wiring.faults] if self.shadow else wiring.faults
+        faults = [SHADOW] if self.shadow else []
+        faults += [fault for fault in wiring.faults if NOT_YET_NAMED not in fault]  # it may be the watchdog
         for fault in set(faults) - set(self.faults):
             node.get_logger().error(fault)
         for note in set(wiring.notes) - set(self.notes):

@@ -9,7 +9,7 @@ from rclpy.parameter import parameter_value_to_python
 
 from axpomcp_ros.cli.output import show, table
 from axpomcp_ros.files.schema import Schema
-from axpomcp_ros.nav2.robot_file import SENSING
+from axpomcp_ros.models.robot_file import SENSING
 from axpomcp_ros.nodes.adapter import Adapter, run
 from axpomcp_ros.nodes.checkup import Checkup
 from axpomcp_ros.nodes.messages import DISCOVERY

@@ -1,14 +1,15 @@
-"""The robot's pose and the laser's mount, from TF."""
+"""The robot's pose and its sensors' mounts, from TF."""
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from rclpy.time import Time
 from tf2_ros import Buffer, TransformException, TransformListener
 
 from axpomcp_ros.calibration.events import Located
 from axpomcp_ros.perception.sensing import Sensing
-from axpomcp_ros.site.geometry import Mount, flattened, matrix, seconds
+from axpomcp_ros.site.geometry import flattened, matrix, seconds
 
 
 class _Notifying(Buffer):
@@ -33,17 +34,18 @@ class Frames:
         before, self.now = self.now, self.node.get_clock().now().nanoseconds
         if self.now < before:
             self.buffer.clear()  # or, after a bag loops, it would keep answering from the old future
-        found = self._newest(self.settings.map_frame, self.settings.base_frame)
-        return Located(found[0].pose, found[1]) if found else None
+        found = self.newest(self.settings.map_frame, self.settings.base_frame)
+        return Located(flattened(found[0]).pose, found[1]) if found else None
 
-    def mount(self, frame: str) -> Mount | None:
-        found = self._newest(self.settings.base_frame, frame.lstrip("/"))
+    def on_robot(self, frame: str) -> np.ndarray | None:
+        found = self.newest(self.settings.base_frame, frame)
         return found[0] if found else None
 
-    def _newest(self, parent: str, child: str) -> tuple[Mount, float] | None:
+    def newest(self, parent: str, child: str) -> tuple[np.ndarray, float] | None:
+        """The 4 by 4 transform, and its stamp."""
         try:
             found = self.buffer.lookup_transform(parent, child, Time())
         except TransformException as error:
             self.node.get_logger().warning(f"Waiting for TF: {error}", throttle_duration_sec=5)
             return None
-        return flattened(matrix(found.transform.translation, found.transform.rotation)), seconds(found.header.stamp)
+        return matrix(found.transform.translation, found.transform.rotation), seconds(found.header.stamp)

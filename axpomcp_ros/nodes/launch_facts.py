@@ -16,11 +16,13 @@ from axpomcp_ros.nodes import BAD_INPUT
 
 def robot(robot_file: str, nav2_file: str) -> dict[str, Any]:
     """The robot file's values, and which of them are the observer's."""
-    from axpomcp_ros.nav2.robot_file import SENSING, load_robot
+    from axpomcp_ros.models.robot_file import SENSING, SensorTopics, load_robot
 
     if nav2_file and _has_the_shields_parameters(nav2_file):
         raise InputError(f"params_file belongs to Nav2; pass {nav2_file} as axpomcp_params_file")
-    return {"values": load_robot(robot_file).model_dump(exclude_none=True), "sensing": SENSING}
+    values = load_robot(robot_file).model_dump(exclude_none=True)
+    texts = {key: json.dumps(value) for key, value in values.items() if isinstance(value, list | tuple | dict)}
+    return {"values": values | texts, "sensing": [*SENSING, *SensorTopics.model_fields]}
 
 
 def model(name: str) -> dict[str, Any]:

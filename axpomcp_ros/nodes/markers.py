@@ -4,7 +4,7 @@ from typing import Any
 
 from visualization_msgs.msg import Marker, MarkerArray
 
-from axpomcp_ros.files.schema import Schema
+from axpomcp_ros.files.schema import Names, Schema
 from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.velocity import Velocity
@@ -19,6 +19,7 @@ PERIOD = 0.2  # seconds, while somebody looks
 
 class Parameters(Schema):
     model: str
+    sites: Names = []
     map_frame: str = "map"
     base_frame: str = "base_link"
 
@@ -30,7 +31,7 @@ class MarkersNode(Adapter):
         model = load_speed_model(self.settings.model)
         self.scene: Scene
         if isinstance(model, Site):
-            self.scene = SiteScene(model, self.settings.base_frame)
+            self.scene = SiteScene(model, list(map(load_speed_model, self.settings.sites)), self.settings.base_frame)
         else:
             assert isinstance(model, Velocity)
             self.scene = RouteScene(model)
@@ -42,7 +43,7 @@ class MarkersNode(Adapter):
     def follow(self, wanted: bool) -> None:
         """What nobody looks at should cost a robot no CPU."""
         if wanted and not self.feeds:
-            self.feeds = [self.create_subscription(*feed, RECENT) for feed in self.scene.feeds()]
+            self.feeds = [self.create_subscription(*feed) for feed in self.scene.feeds()]
         while self.feeds and not wanted:
             self.destroy_subscription(self.feeds.pop())
 

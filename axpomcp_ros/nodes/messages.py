@@ -1,5 +1,6 @@
 """Conversions between messages and plain values, and the quality of service of each topic."""
 
+import itertools
 import math
 import os
 from array import array
@@ -15,8 +16,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 
 from axpomcp_ros.models import trip
 from axpomcp_ros.models.situation import PROBABILITY, WALKS, Situation
-from axpomcp_ros.msg import Observation, Progress
+from axpomcp_ros.msg import Limits, Observation, Progress
 from axpomcp_ros.perception.run import Run
+from axpomcp_ros.rules.limit_file import SpeedLimits
 from axpomcp_ros.shield.gate import Command
 from axpomcp_ros.site.geometry import seconds
 
@@ -80,31 +82,46 @@ def to_progress(progress: trip.Progress) -> Progress:
         ends=array("d", progress.trip.ends),
         sights=array("B", progress.trip.sights),
         features=array("d", progress.features),
+        footprint=array("d", [part for corner in progress.footprint for part in corner]),
+        site=progress.site,
         model=progress.model,
         cause=cause,
         reason=reason,
     )
     if progress.situation:
         for name, value in progress.situation._asdict().items():
-            setattr(message.situation, name, array("d", value.tobytes()) if isinstance(value, np.ndarray) else value)
+            is_table = isinstance(value, np.ndarray) and name != "swing"
+            setattr(message.situation, name, array("d", value.tobytes()) if is_table else value)
     return message
 
 
-def from_progress(m: Progress) -> trip.Progress:
-    """Without its situation, which only the planner needs."""
+def from_progress(m: Progress, levels: int | None = None) -> trip.Progress:
+    """With its situation, if it is told how many `levels` that must have."""
     ahead, fault = trip.Trip(tuple(m.ends), tuple(m.sights)), (m.cause, m.reason) if m.cause else None
-    return trip.Progress(seconds(m.stamp), m.run, m.step, m.remaining, ahead, fault, m.model, tuple(m.features))
+    footprint = tuple(itertools.zip_longest(m.footprint[::2], m.footprint[1::2], fillvalue=math.nan))
+    on_site = tuple(m.features), footprint, m.site, from_situation(m.situation, levels) if levels else None
+    return trip.Progress(seconds(m.stamp), m.run, m.step, m.remaining, ahead, fault, m.model, *on_site)
 
 
 def from_situation(m: Any, levels: int) -> Situation | None:
     """None if it makes no sense."""
-    tables = {"way": 3, "people": WALKS + 1, "corners": PROBABILITY + 1}
+    tables = {"way": 3, "people": WALKS + 1, "corners": PROBABILITY + 1, "outline": 2}
     if any(len(getattr(m, name)) % columns or len(getattr(m, name)) > MAX_TABLE for name, columns in tables.items()):
         return None
-    way, people, corners = (np.array(getattr(m, name)).reshape(-1, columns) for name, columns in tables.items())
-    robot = m.speed, m.level, m.late, m.deceleration, m.reaction_time
+    way, people, corners, outline = (
+        np.array(getattr(m, name)).reshape(-1, columns) for name, columns in tables.items()
+    )
+    robot = m.speed, m.level, m.late, m.deceleration, m.reaction_time, outline, m.margin, m.slip, np.array(m.swing)
     situation = Situation(way, m.reach, people, corners, np.array(m.room), *robot)
     return situation if situation.is_sound(levels) else None
+
+
+def to_limits(limits: SpeedLimits) -> Limits:
+    corners = limits.zones.values()
+    points = array("d", [part for each in corners for part in each.ravel().tolist()])
+    return Limits(
+        sentences=limits.sentences(), zones=list(limits.zones), corners=list(map(len, corners)), points=points
+    )
 
 
 def to_observation(run: Run, stamp: Time) -> Observation:

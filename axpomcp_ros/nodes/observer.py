@@ -1,4 +1,4 @@
-"""The observer node: from a laser, a pose and a plan to the observations, and to progress with the way ahead."""
+"""The observer node: from the sensors, a pose and a plan to the observations, and to progress with the way ahead."""
 
 import time
 from array import array
@@ -8,16 +8,17 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import LaserScan
 
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.schema import Names
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.loading import load_speed_model
+from axpomcp_ros.models.robot_file import SENSING, SensorTopics
 from axpomcp_ros.models.trip import OFF_ROUTE
 from axpomcp_ros.msg import Observation, People, Person, Progress, Surroundings, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import IDLE_TICK, Adapter, run
-from axpomcp_ros.nodes.diagnostics import PERIOD, TOPIC, status
+from axpomcp_ros.nodes.diagnostics import FIRST_DAY, PERIOD, TOPIC, status
 from axpomcp_ros.nodes.messages import (
     DISCOVERY,
     LATCHED,
@@ -28,7 +29,7 @@ from axpomcp_ros.nodes.messages import (
     to_observation,
     to_progress,
 )
-from axpomcp_ros.perception.beams import read_beams
+from axpomcp_ros.nodes.senses import Senses
 from axpomcp_ros.perception.observer import Observer
 from axpomcp_ros.perception.paths import Motion
 from axpomcp_ros.perception.sensing import Sensing
@@ -40,8 +41,9 @@ SHOWN_POINTS = 16  # of the way ahead
 POSE_PERIOD = 0.04  # the fewest seconds between poses from TF, unless a scan waits for one
 
 
-class Parameters(Sensing):
+class Parameters(Sensing, SensorTopics):
     model: str
+    sites: Names = []  # of other floors
     pose_source: Literal["tf", "odometry", "pose", "pose_with_covariance"] = "tf"
     enable_stamped_cmd_vel: bool = messages.STAMPED_BY_DEFAULT
 
@@ -49,8 +51,11 @@ class Parameters(Sensing):
 class ObserverNode(Adapter):
     def __init__(self) -> None:
         super().__init__("observer", tick=IDLE_TICK)
-        self.settings = settings = self.read(Parameters)
-        self.observer = Observer(load_speed_model(settings.model), settings)
+        model = load_speed_model(str(self.get_parameter("model").value)) if self.has_parameter("model") else None
+        stated = model.robot_file.given(*SENSING, *SensorTopics.model_fields) if model and model.robot_file else {}
+        self.settings = settings = self.read(Parameters, stated)
+        assert model
+        self.observer = Observer(model, settings, [load_speed_model(site) for site in settings.sites])
         self.told: Any = None  # the run and step in the last observation message
         self.shown = ""  # in the log
         self.people_shown: float | None = None  # the stamp of that scan
@@ -71,12 +76,21 @@ class ObserverNode(Adapter):
         else:
             self.create_subscription(POSES[settings.pose_source], "pose", self.on_pose, qos_profile_sensor_data)
         self.maps = self.create_subscription(OccupancyGrid, "map", self.on_map, LATCHED)
-        self.create_subscription(LaserScan, "scan", self.on_scan, qos_profile_sensor_data)
+        self.senses = Senses(self, self.observer, settings, self.frames, self.on_scan)
         self.create_subscription(Verdict, "verdict", self.on_verdict, RECENT)
         if self.observer.model.has_sights:
             self.create_subscription(Path, "plan", self.on_plan, LATEST)
             commands = messages.command_type(settings.enable_stamped_cmd_vel)
             self.create_subscription(commands, "cmd_vel_in", self.on_command, LATEST)
+
+    @property
+    def floor(self) -> str:
+        site, topic = self.observer.course.site, self.maps.topic_name
+        if not self.observer.walls:
+            return f"no map has come on {topic}: walls count as clutter, and the pose cannot be checked"
+        if site:
+            return f"is on the site {site.name}"
+        return f"has no site for the map on {topic}, so {FIRST_DAY}" if self.observer.model.has_sights else "has a map"
 
     def in_map_frame(self, message: Any, what: str) -> bool:
         frame, wanted = message.header.frame_id.lstrip("/"), self.settings.map_frame
@@ -89,7 +103,10 @@ class ObserverNode(Adapter):
     def on_map(self, message: OccupancyGrid) -> None:
         try:
             if self.in_map_frame(message, "map"):
+                before = self.floor
                 self.observer.on_map(from_grid(message))
+                if self.floor != before:
+                    self.get_logger().info(f"It {self.floor}.")
         except InputError as error:
             self.get_logger().error(f"Ignored: {error}.")
 
@@ -119,16 +136,13 @@ class ObserverNode(Adapter):
             self.observer.on_pose(pose_of(message), seconds(message.header.stamp))
             self.publish()
 
-    def on_scan(self, message: LaserScan) -> None:
-        mount = self.frames.mount(message.header.frame_id) if self.frames else self.settings.mount
-        if mount is not None:
-            self.observer.on_scan(read_beams(message), seconds(message.header.stamp), mount)
-            if self.observer.waits_for_pose:
-                self.locate()
-            self.publish()
+    def on_scan(self) -> None:
+        if self.observer.sensors.wait_for_pose:
+            self.locate()
+        self.publish()
 
     def on_transform(self) -> None:
-        if self.observer.waits_for_pose or time.monotonic() - self.located >= POSE_PERIOD:
+        if self.observer.sensors.wait_for_pose or time.monotonic() - self.located >= POSE_PERIOD:
             self.locate()
 
     def locate(self) -> None:
@@ -145,14 +159,16 @@ class ObserverNode(Adapter):
             self.diagnose()
 
     def diagnose(self) -> None:
-        level, message = DiagnosticStatus.OK, "has a map"
-        if not self.observer.lookout.walls:
+        level, message = DiagnosticStatus.OK, self.floor
+        if not self.observer.walls:
             level = DiagnosticStatus.WARN
-            message = (
-                f"no map has come on {self.maps.topic_name}: walls count as clutter, and the pose cannot be checked"
-            )
             self.get_logger().warning(f"So far {message}.", once=True)
-        self.diagnostics.publish(status(self, "observer", level, message, self.observer.lookout.suggestions))
+        self.diagnostics.publish(status(self, "observer", level, message, self.observer.sensors.suggestions))
+        troubles = self.senses.troubles
+        level, message = (
+            (DiagnosticStatus.WARN, "not all are used") if troubles else (DiagnosticStatus.OK, "all are used")
+        )
+        self.diagnostics.publish(status(self, "sensors", level, message, troubles))
 
         counter, alarm = self.observer.near_misses, self.observer.near_misses.alarm
         if alarm:
@@ -184,7 +200,7 @@ class ObserverNode(Adapter):
         view = self.observer.view
         if view and view.stamp != self.people_shown and self.people.get_subscription_count():
             self.people_shown = view.stamp
-            rows = self.observer.people.tolist()
+            rows = self.observer.sensors.people.tolist()
             people = [Person(id=int(number) % 2**32, x=x, y=y, vx=vx, vy=vy) for x, y, vx, vy, number in rows]
             self.people.publish(People(stamp=messages.to_stamp(view.stamp), people=people))
 
@@ -192,14 +208,16 @@ class ObserverNode(Adapter):
         observer = self.observer
         if not (view := observer.view):
             return
-        metres, looks = np.linspace(0, observer.lookout.reach, SHOWN_POINTS), observer.course.looks
+        metres, looks = np.linspace(0, observer.reach, SHOWN_POINTS), observer.course.looks
         segments = looks.segments
         self.surroundings.publish(
             Surroundings(
                 stamp=messages.to_stamp(view.stamp),
                 model=observer.model.fingerprint,
                 path=array("d", observer.path(view, metres)[:, :2].ravel()),
-                tracks=array("d", observer.people[:, :4].ravel()),
+                tracks=array("d", observer.sensors.people[:, :4].ravel()),
+                site=observer.course.site.name if observer.course.site else "",
+                footprint=array("d", observer.body.outline.ravel()),
                 segments=array("q", segments),
                 quiet=array("B", [looks.counts(segment)[0] for segment in segments]),
                 busy=array("B", [looks.counts(segment)[1] for segment in segments]),

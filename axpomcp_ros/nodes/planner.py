@@ -14,7 +14,7 @@ from axpomcp_ros.models import load_model
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.msg import Action, Belief, Observation, Progress
 from axpomcp_ros.nodes.adapter import IDLE_TICK, Adapter, run
-from axpomcp_ros.nodes.messages import LATCHED, LATEST, RECENT, from_progress, from_situation
+from axpomcp_ros.nodes.messages import LATCHED, LATEST, RECENT, from_progress
 from axpomcp_ros.planning.background import BackgroundPlanner, Questions
 from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.planning.settings import Settings
@@ -65,8 +65,8 @@ class PlannerNode(Adapter):
             self.get_logger().warning("An observation was impossible under the model; the belief restarted from it.")
 
     def on_progress(self, message: Progress) -> None:
-        before, situation = self.live.plan, from_situation(message.situation, len(self.model.actions))
-        self.live.on_progress(from_progress(message)._replace(situation=situation))
+        before = self.live.plan
+        self.live.on_progress(from_progress(message, len(self.model.actions)))
         if self.live.plan and not self.live.plan.asks_as(before):
             self.announce()
 

@@ -8,6 +8,7 @@ from visualization_msgs.msg import Marker
 
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.msg import Belief, Progress, Verdict
+from axpomcp_ros.nodes.messages import RECENT
 from axpomcp_ros.nodes.scene import GREY, Feed, Scene, by_difficulty, marker
 from axpomcp_ros.shield import causes
 from axpomcp_ros.site.route import Route
@@ -24,7 +25,8 @@ class RouteScene(Scene):
         self.overridden: set[int] = set()  # steps
 
     def feeds(self) -> list[Feed]:
-        return [*super().feeds(), (Belief, "belief", self.on_belief), (Progress, "progress", self.on_progress)]
+        own = (Belief, "belief", self.on_belief, RECENT), (Progress, "progress", self.on_progress, RECENT)
+        return [*super().feeds(), *own]
 
     def on_progress(self, progress: Progress) -> None:
         self.progress = progress

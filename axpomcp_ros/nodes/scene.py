@@ -12,11 +12,12 @@ from visualization_msgs.msg import Marker
 
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.msg import Verdict
+from axpomcp_ros.nodes.messages import RECENT
 
 GREEN, RED, GREY = np.array([0.0, 0.62, 0.45]), np.array([0.84, 0.2, 0.0]), np.array([0.6, 0.6, 0.6])
 MOST_PARTS = 32  # in one message
 
-Feed = tuple[Any, str, Callable[[Any], None]]  # a message type, its topic, and what takes it
+Feed = tuple[Any, str, Callable[[Any], None], Any]  # a message type, its topic, what takes it, and its QoS
 
 
 class Scene(ABC):
@@ -31,7 +32,7 @@ class Scene(ABC):
         self._turns = itertools.cycle(range(parts))
 
     def feeds(self) -> list[Feed]:
-        return [(Verdict, "verdict", self.on_verdict)]
+        return [(Verdict, "verdict", self.on_verdict, RECENT)]
 
     def on_verdict(self, verdict: Verdict) -> None:
         if 0 <= verdict.permitted < len(self.actions) and verdict.step < self.steps:

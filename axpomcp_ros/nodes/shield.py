@@ -1,29 +1,31 @@
 """The shield node: caps the velocity commands on their way to the motors."""
 
-import functools
 import math
 import time
+from pathlib import Path
 from typing import Any
 
 from pydantic import model_validator
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
+from axpomcp_ros import msg
 from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.files.schema import Probability
+from axpomcp_ros.files.schema import Names, Probability
 from axpomcp_ros.models.loading import load_speed_model
+from axpomcp_ros.models.robot_file import RobotFile, load_robot
 from axpomcp_ros.msg import Action, Belief, Observation, Progress, Verdict
 from axpomcp_ros.nav2.disagreements import disagreements
-from axpomcp_ros.nav2.robot_file import load_robot
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, avoid_shared_memory, run
 from axpomcp_ros.nodes.diagnostics import Diagnostics
-from axpomcp_ros.nodes.kept_rules import KeptRules
+from axpomcp_ros.nodes.kept_file import KeptFile
 from axpomcp_ros.nodes.messages import LATCHED, RECENT, STREAM, fill_twist, from_progress, from_twist
-from axpomcp_ros.shield.decision import load_shield
+from axpomcp_ros.rules.limit_file import NO_LIMITS, SpeedLimits, load_limits
+from axpomcp_ros.shield.decision import Shield, load_shield
 from axpomcp_ros.shield.gate import ZERO, Command, Gate
 from axpomcp_ros.shield.timing import Limits, Now
 from axpomcp_ros.site.geometry import seconds
-from axpomcp_ros.srv import LoadRules
+from axpomcp_ros.srv import LoadLimits, LoadRules
 
 BACKLOG = 10.0  # seconds after the process was frozen in which DDS may still deliver old commands
 GREETING = 3.5  # seconds of zeros for a new subscriber, which may take 3 s to find the shield in its turn
@@ -34,6 +36,8 @@ SIMULATED_SKEW = 0.3  # seconds; /clock may move in steps of 0.1 s and come late
 class Parameters(Limits):
     model: str
     rules: str = ""
+    limits: str = NO_LIMITS
+    sites: Names = []  # of other floors, which a limit may name
     robot_file: str = ""
     max_risk: Probability | None = None
     enable_stamped_cmd_vel: bool = messages.STAMPED_BY_DEFAULT
@@ -53,18 +57,18 @@ class ShieldNode(Adapter):
         super().__init__("shield")
         self.settings = settings = self.read(Parameters)
         self.model = load_speed_model(settings.model)
-        self.kept = KeptRules(self.get_fully_qualified_name(), self.model.fingerprint, settings.rules)
-        shield = load_shield(self.kept.source, self.model, max_risk=settings.max_risk)
-        if self.kept.source != settings.rules:
-            self.get_logger().warning(f"Restarted with what load_rules last put in force, not with {settings.rules}.")
-        robot = load_robot(settings.robot_file)
+        self.rule_file = KeptFile(self, "rules", self.model.fingerprint, settings.rules)
+        self.limit_file = KeptFile(self, "limits", self.model.fingerprint, settings.limits)
+        shield = self.read_rules(self.rule_file.source)
+        robot = load_robot(settings.robot_file) if settings.robot_file else self.model.robot_file or RobotFile()
         for sentence in disagreements(robot, self.model):
             self.get_logger().warning(sentence)
         limits = settings.held_to(**robot.braking)
         self.simulated = self.get_parameter("use_sim_time").value
         if self.simulated and "clock_skew" not in settings.model_fields_set:
             limits = limits.model_copy(update={"clock_skew": SIMULATED_SKEW})
-        self.gate = Gate(shield, limits, shadow=settings.shadow, accept_uncalibrated=settings.accept_uncalibrated)
+        switches = settings.model_dump(include={"shadow", "accept_uncalibrated"})
+        self.gate = Gate(shield, limits, footprint=robot.footprint or (), **switches)
         self.stamped = settings.enable_stamped_cmd_vel
         self.last = messages.command_type(self.stamped)()  # the newest command, for its header
         self.commanded = False
@@ -79,6 +83,8 @@ class ShieldNode(Adapter):
 
         self.output = self.create_publisher(type(self.last), "cmd_vel_out", STREAM)
         self.verdicts = self.create_publisher(Verdict, "verdict", RECENT)
+        self.limits = self.create_publisher(msg.Limits, "limits", LATCHED)
+        self.use_limits(self.read_limits(self.limit_file.source))
         # Evidence is subscribed to first, so that it is taken before a command that arrives with it.
         self.create_subscription(Observation, "observation", self.on_observation, LATCHED)
         self.create_subscription(Progress, "progress", self.on_progress, RECENT)
@@ -89,11 +95,12 @@ class ShieldNode(Adapter):
         )
         if commands.topic_name == self.output.topic_name:
             raise InputError(f"cmd_vel_in and cmd_vel_out are both {commands.topic_name}; remap them apart")
-        self.create_service(
-            LoadRules, "load_rules", self.on_load_rules, callback_group=MutuallyExclusiveCallbackGroup()
-        )
+        loading = MutuallyExclusiveCallbackGroup()
+        self.create_service(LoadRules, "load_rules", self.on_load_rules, callback_group=loading)
+        self.create_service(LoadLimits, "load_limits", self.on_load_limits, callback_group=loading)
         self.diagnostics = Diagnostics(self, commands, self.output, shadow=settings.shadow)
-        self.get_logger().info(" ".join(shield.sentences()) or "No rules, and max_risk is 1: nothing is overridden.")
+        sentences = shield.sentences() + self.gate.speed_limits.sentences()
+        self.get_logger().info(" ".join(sentences) or "No rules, and max_risk is 1: nothing is overridden.")
 
     def now(self) -> Now:
         """A simulated robot moves only as its clock does, so there nothing else ages the evidence."""
@@ -136,7 +143,9 @@ class ShieldNode(Adapter):
         self.react(self.now())
 
     def on_progress(self, m: Progress) -> None:
-        self.gate.on_progress(from_progress(m), now := self.now())
+        self.gate.on_progress(
+            from_progress(m, len(self.model.mps) if self.model.has_sights else None), now := self.now()
+        )
         self.react(now)
 
     def on_belief(self, m: Belief) -> None:
@@ -160,23 +169,25 @@ class ShieldNode(Adapter):
         if time.monotonic() < self.greet_until:
             self.send(ZERO)
 
+    def read_rules(self, source: str) -> Shield:
+        return load_shield(source, self.model, max_risk=self.settings.max_risk)
+
+    def read_limits(self, source: str) -> SpeedLimits:
+        return load_limits(source, self.model, [Path(site).stem for site in self.settings.sites])
+
+    def use_limits(self, limits: SpeedLimits) -> None:
+        self.gate.replace_limits(limits)
+        self.limits.publish(messages.to_limits(limits))
+
     async def on_load_rules(self, request: Any, response: Any) -> Any:
-        try:
-            if not 0 < len(request.path) <= messages.MAX_TEXT:
-                raise InputError(f"path must be a rule file or 'none', of at most {messages.MAX_TEXT} characters")
-            # In a thread, so that a large file or a slow disk does not hold up the commands.
-            load = functools.partial(load_shield, request.path, self.model, max_risk=self.settings.max_risk)
-            shield = await self.in_background(load)
-            self.gate.replace_shield(shield)
-            response.success, response.message = True, "the rules are in force"
-            await self.in_background(functools.partial(self.kept.keep, request.path))
-        except InputError as error:
-            outcome = (
-                "the rules are in force, but a restart would undo that" if response.success else "the old rules stay"
-            )
-            response.message = f"{outcome}: {error}"
+        await self.rule_file.replace(request.path, self.read_rules, self.gate.replace_shield, response)
         response.sentences = self.gate.permits.shield.sentences()
-        self.get_logger().info(f"load_rules: {response.message}")
+        self.react(self.now())
+        return response
+
+    async def on_load_limits(self, request: Any, response: Any) -> Any:
+        await self.limit_file.replace(request.path, self.read_limits, self.use_limits, response)
+        response.sentences = self.gate.speed_limits.sentences()
         self.react(self.now())
         return response
 
@@ -225,7 +236,8 @@ class ShieldNode(Adapter):
     def work(self) -> None:
         super().work()
         if not self.settings.respawned:
-            self.kept.drop()  # whoever stopped it on purpose expects the next one to read its own rules
+            self.rule_file.drop()  # whoever stopped it on purpose expects the next one to read its own
+            self.limit_file.drop()
 
     def finish(self) -> None:
         self.send(ZERO)

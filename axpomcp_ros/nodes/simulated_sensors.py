@@ -50,14 +50,7 @@ class Laser:
         node.create_subscription(Progress, "progress", self.on_progress, RECENT)
         self.place, self.reported = (0, -1), 0.0
         if static:
-            grid = OccupancyGrid(data=array("b", (static.walls * np.int8(100)).tobytes()))
-            grid.header.frame_id, grid.info.resolution, grid.info.origin = (
-                "map",
-                static.resolution,
-                _pose(Pose(*static.origin, 0.0)),
-            )
-            grid.info.height, grid.info.width = static.walls.shape
-            node.create_publisher(OccupancyGrid, "map", LATCHED).publish(grid)
+            node.create_publisher(OccupancyGrid, "map", LATCHED).publish(to_grid(static))
 
     def on_progress(self, message: Progress) -> None:
         self.place, self.reported = (message.run, message.step), seconds(message.stamp)
@@ -66,10 +59,7 @@ class Laser:
         self.pose, self.scan = pose, scan
 
     def publish(self, time: float) -> None:
-        seen = self.scan()
-        scan = LaserScan(**seen._asdict() | {"ranges": array("f", seen.ranges.tobytes())})
-        scan.angle_max = seen.angle_min + seen.angle_increment * (len(seen.ranges) - 1)
-        odometry = Odometry(child_frame_id="base_link")
+        scan, odometry = to_scan(self.scan()), Odometry(child_frame_id="base_link")
         odometry.pose.pose = _pose(self.pose())
         for publisher, message, frame in [(self.scans, scan, "base_link"), (self.poses, odometry, "map")]:
             message.header.stamp, message.header.frame_id = to_stamp(time), frame
@@ -91,6 +81,20 @@ class Navigator:
         plan = Path(poses=[PoseStamped(pose=_pose(Pose(x, y, 0))) for x, y in robot.plan.tolist()])
         plan.header.stamp, plan.header.frame_id = to_stamp(time), "map"
         self.plans.publish(plan)
+
+
+def to_scan(seen: laser.Scan) -> LaserScan:
+    scan = LaserScan(**seen._asdict() | {"ranges": array("f", seen.ranges.tobytes())})
+    scan.angle_max = seen.angle_min + seen.angle_increment * (len(seen.ranges) - 1)
+    return scan
+
+
+def to_grid(static: Map) -> OccupancyGrid:
+    grid = OccupancyGrid(data=array("b", (static.walls * np.int8(100)).tobytes()))
+    grid.header.frame_id, grid.info.resolution = "map", static.resolution
+    grid.info.origin = _pose(Pose(*static.origin, 0.0))
+    grid.info.height, grid.info.width = static.walls.shape
+    return grid
 
 
 def _pose(pose: Pose) -> PoseMessage:

@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from axpomcp_ros.files.machine_code import compiled
+from axpomcp_ros.perception import body
+from axpomcp_ros.perception.body import Body
 from axpomcp_ros.perception.clusters import BODY
 from axpomcp_ros.site.line import Pose
 
@@ -13,13 +15,15 @@ CLEAR = 0.6  # metres that the robot must then go, before it is believed to be p
 
 
 class Contact:
-    def __init__(self, body_radius: float) -> None:
-        self._radius = body_radius + TOUCHING
+    def __init__(self) -> None:
         self._place: tuple[float, float] | None = None  # of the robot, when it was last touched
 
-    def update(self, points: np.ndarray, members: np.ndarray, clusters: np.ndarray, robot: Pose) -> bool:
-        """Whether something wider than a person touches the robot, or did so only just now."""
-        if _touches(points, members, clusters, robot.x, robot.y, self._radius):
+    def update(self, points: np.ndarray, members: np.ndarray, clusters: np.ndarray, own: Body, robot: Pose) -> bool:
+        """Whether something wider than a person touches the robot, or did so only just now.
+
+        `points` are in the robot's frame.
+        """
+        if _touches(points, members, clusters, own):
             self._place = robot.x, robot.y
         elif self._place and math.dist(self._place, robot[:2]) > CLEAR:
             self._place = None
@@ -27,9 +31,9 @@ class Contact:
 
 
 @compiled
-def _touches(points: np.ndarray, members: np.ndarray, clusters: np.ndarray, x: float, y: float, radius: float) -> bool:
+def _touches(points: np.ndarray, members: np.ndarray, clusters: np.ndarray, own: Body) -> bool:
     for i in range(len(points)):
-        near = (points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 < radius**2
-        if near and members[i] >= 0 and clusters[members[i]].width > BODY:
+        wide = members[i] >= 0 and clusters[members[i]].width > BODY
+        if wide and body.is_within(own, points[i, 0], points[i, 1], TOUCHING):
             return True
     return False

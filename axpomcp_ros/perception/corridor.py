@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from axpomcp_ros.perception.lookout import View
 from axpomcp_ros.perception.sensing import Sensing
+from axpomcp_ros.perception.view import View
 from axpomcp_ros.perception.walls import Walls
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.route import Route
@@ -43,7 +43,7 @@ class Corridor:
         steps = range(step, min(route.step_at(position + settings.lookahead) + 1, len(route.edges) - 1))
         reach = settings.lookahead + settings.corridor + settings.max_offset
         points = view.things.points
-        hit = self._steps_hit(points[np.hypot(*(points - (view.fan.x, view.fan.y)).T) <= reach], step, position)
+        hit = self._steps_hit(points[np.hypot(*(points - view.robot[:2]).T) <= reach], step, position)
         for each in steps:
             stretch = self._stretches.get(each) or self._stretches.setdefault(each, self._stretch(each, walls))
             stretch.scans += 1
@@ -85,4 +85,5 @@ class Corridor:
         return _Stretch(probes[floor], np.flatnonzero(floor) % len(offsets), np.zeros(np.count_nonzero(floor), bool))
 
     def _visible(self, view: View, probes: np.ndarray) -> np.ndarray:
-        return view.fan.sees(probes) & (np.hypot(*(probes - (view.fan.x, view.fan.y)).T) <= self.settings.lookahead)
+        near = [fan._replace(reach=min(fan.reach, self.settings.lookahead)) for fan in view.fans]
+        return view._replace(fans=tuple(near)).sees(probes)

@@ -2,33 +2,33 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import plain
 from axpomcp_ros.models import UNKNOWN
-from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.site import Site
+from axpomcp_ros.models.site_file import segment_at
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.trip import OFF_ROUTE, UNSEEN, Progress, Trip
 from axpomcp_ros.models.velocity import Velocity
 from axpomcp_ros.perception.corridor import Corridor
-from axpomcp_ros.perception.lookout import View
 from axpomcp_ros.perception.looks import Looks
 from axpomcp_ros.perception.paths import Motion, PlanFollower, along_line
-from axpomcp_ros.perception.prospect import Prospect
+from axpomcp_ros.perception.prospect import Driven, Prospect
 from axpomcp_ros.perception.route_position import AT_START, RoutePosition
 from axpomcp_ros.perception.run import Run
 from axpomcp_ros.perception.sensing import Sensing
 from axpomcp_ros.perception.sights import sights_along
 from axpomcp_ros.perception.steps import steps_ahead
 from axpomcp_ros.perception.trust import Fault
+from axpomcp_ros.perception.view import View
 from axpomcp_ros.perception.walls import Walls
 from axpomcp_ros.shield import causes
-from axpomcp_ros.site.floor import map_of
+from axpomcp_ros.site.floor import Floors
 from axpomcp_ros.site.line import Line, Pose
 from axpomcp_ros.site.occupancy import Map
 from axpomcp_ros.site.route import Route
@@ -36,27 +36,18 @@ from axpomcp_ros.site.route import Route
 OFF_MAP = causes.OFF_MAP, "the robot's pose is not on the site's map"
 BAD_PLAN = causes.INVALID_PLAN, "the plan has a point that is not finite, or not on the site's map"
 MAP_MARGIN = 1.0  # metres beyond the map's edge that still count as on it
+FARTHEST = 1e9  # metres or radians; a pose beyond this is no pose
 
 Path = Callable[[np.ndarray], np.ndarray]  # from metres ahead to [distance, (x, y, direction)] in the map frame
-
-
-class Driven(NamedTuple):
-    """The robot's own state at a scan."""
-
-    braking: Braking
-    speed: float  # as measured
-    level: int  # that it is driven at, or is braking to
-    age: float  # of the scan, in seconds
-    period: float  # since the scan before
-    unseen: bool  # whether part of its field is out of view
 
 
 class Course(ABC):
     """`run` is the newest run, and stays after it has ended."""
 
     run: Run | None = None
-    map: Map | None = None  # if the model has its own
-    clearance: float  # of the stopping field
+    map: Map | None = None  # in force, on a site; at first its own
+    site: Site | None = None  # that this map is of
+    clearance: float  # of the stopping field, if the robot is round
     follows_poses = True  # whether a new pose is news, with no new scan
 
     def __init__(self) -> None:
@@ -68,6 +59,9 @@ class Course(ABC):
         return ""
 
     def on_speed(self, level: int) -> None:
+        return
+
+    def on_map(self, static: Map) -> None:
         return
 
     def on_plan(self, points: np.ndarray, fault: Fault | None) -> None:
@@ -101,58 +95,82 @@ class Course(ABC):
         """From the newest pose, and the newest view, which has been surveyed."""
 
 
-def course_of(model: SpeedModel, settings: Sensing) -> Course:
+def course_of(model: SpeedModel, settings: Sensing, sites: Sequence[SpeedModel] = ()) -> Course:
     if isinstance(model, Site):
-        return SiteCourse(model, settings)
+        return SiteCourse(model, settings, sites)
+    if sites:
+        raise InputError(f"{model.name} is a route, so it cannot be given sites")
     assert isinstance(model, Velocity)
     return RouteCourse(model, settings)
 
 
 class SiteCourse(Course):
-    map: Map
+    """On a map that is of none of the sites, every place is taken to be busy, as on a first day."""
+
     run: Run
     follows_poses = False
 
-    def __init__(self, model: Site, settings: Sensing) -> None:
+    def __init__(self, model: Site, settings: Sensing, sites: Sequence[SpeedModel]) -> None:
         super().__init__()
-        self.map, self.clearance, self.run = map_of(model), model.file.clearance, Run()
-        self._follower = PlanFollower(settings.max_offset)
+        self._model, self._floors, self._follower = model, Floors(model, sites), PlanFollower(settings.max_offset)
+        self.site, self.map = self._floors.first
+        self.clearance, self.run = model.file.clearance, Run()
+        self._plan: tuple[np.ndarray, Fault | None] = np.zeros((0, 2)), None  # as it came
         self._plan_fault: Fault | None = None
-        self._model = model
-        self._surveyed: tuple[Prospect, Progress] | None = None
+        self._prospect: Prospect | None = None
+        self._progress: Progress | None = None
+
+    def on_map(self, static: Map) -> None:
+        before, self.site, self.map = self.site, self._floors.site_of(static), static
+        if self.site is not before:
+            self.looks = Looks()
+            self.on_plan(*self._plan)
 
     def on_plan(self, points: np.ndarray, fault: Fault | None) -> None:
-        self._plan_fault = fault or (
-            None if self.map.contains(points[:, 0], points[:, 1], MAP_MARGIN).all() else BAD_PLAN
-        )
+        self._plan = points, fault
+        self._plan_fault = fault or (None if np.all(self._is_on_the_floor(*points.T)) else BAD_PLAN)
         self._follower.replan(Line.through(points) if len(points) and not self._plan_fault else None)
 
     def on_view(self, view: View, walls: Walls | None) -> None:
-        assert walls
-        self.looks.add(view, walls)
+        if self.site and walls:
+            self.looks.add(view, walls)
 
     def path(self, robot: Pose, motion: Motion, metres: np.ndarray) -> np.ndarray:
         return self._follower.ahead(robot, motion, metres)
 
     def survey(self, view: View, walls: Walls | None, path: Path, robot: Driven) -> None:
-        assert walls
-        prospect = Prospect(self._model, self.looks, view, walls, robot.braking, robot.age, robot.period, robot.unseen)
-        self._surveyed = prospect, Progress(view.stamp, self.run.id, 0, 0.0, model=self._model.fingerprint)
-        self._surveyed = prospect, self.progress_along(path, robot.speed, robot.level)
+        self._prospect = Prospect(self._model, self._chances_at, view, walls, robot)
+        self._progress = self.progress_along(path, robot.speed, robot.level)
 
     def progress_along(self, path: Path, speed: float, level: int) -> Progress:
         """Of the newest survey, for this robot or for one nearby."""
-        assert self._surveyed
-        prospect, progress = self._surveyed
-        situation, features = prospect.along(path(prospect.metres), speed, level)
-        trip = Trip((situation.reach,), (int(self._model.sight_in(features)),))
-        return progress._replace(trip=trip, features=tuple(features.tolist()), situation=situation)
+        assert self._prospect
+        situation, features = self._prospect.along(path(self._prospect.metres), speed, level)
+        return Progress(
+            self._prospect.view.stamp,
+            self.run.id,
+            step=0,
+            remaining=0.0,
+            trip=Trip((situation.reach,), (int(self._model.sight_in(features)),)),
+            model=self._model.fingerprint,
+            features=tuple(features.tolist()),
+            site=self.site.name if self.site else "",
+            situation=situation,
+        )
 
     def progress(self, stamp: float, pose: Pose, view: View | None) -> Progress | None:
-        if view is None or self._surveyed is None:
+        if view is None or self._progress is None:
             return None
-        fault = self._plan_fault if self.map.contains(view.robot.x, view.robot.y, MAP_MARGIN) else OFF_MAP
-        return self._surveyed[1]._replace(fault=fault) if fault else self._surveyed[1]
+        fault = self._plan_fault if self._is_on_the_floor(view.robot.x, view.robot.y) else OFF_MAP
+        return self._progress._replace(fault=fault) if fault else self._progress
+
+    def _chances_at(self, x: float, y: float) -> np.ndarray:
+        segment = segment_at(x, y)
+        return self.site.chances(segment, *self.looks.counts(segment)) if self.site else self._model.busiest
+
+    def _is_on_the_floor(self, x: Any, y: Any) -> Any:
+        """A map that is of no site may still be growing, so the robot may well be beyond it."""
+        return self.map.contains(x, y, MAP_MARGIN) if self.site and self.map else np.hypot(x, y) < FARTHEST
 
 
 class RouteCourse(Course):
@@ -217,7 +235,7 @@ class RouteCourse(Course):
 
     def survey(self, view: View, walls: Walls | None, path: Path, robot: Driven) -> None:
         steps = steps_ahead(tuple(self.model.mps), robot.braking, robot.age)
-        sights = sights_along(path(steps.metres), view, steps, self.clearance, robot.age)
+        sights = sights_along(path(steps.metres), view, steps, robot.body, robot.age)
         self._trip = Trip(steps.ends, (UNSEEN,) * len(sights) if robot.unseen else sights)
 
     def progress(self, stamp: float, pose: Pose, view: View | None) -> Progress | None:

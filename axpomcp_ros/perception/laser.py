@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from axpomcp_ros.files.machine_code import compiled
+from axpomcp_ros.perception import body
 from axpomcp_ros.perception.beams import Beams
+from axpomcp_ros.perception.body import Body
 from axpomcp_ros.perception.paths import Motion
 from axpomcp_ros.perception.sensing import Sensing
-from axpomcp_ros.perception.sources import LEG, Fan, Returns
+from axpomcp_ros.perception.sources import LEG, Fan, Returns, Sweep
 from axpomcp_ros.site.geometry import Mount
 
 FINEST = 0.03  # metres between the returns that are kept
@@ -29,7 +31,7 @@ class Laser:
     """A driver has one way to say that a beam had no return. Once it has shown which, the lesser ones are failures."""
 
     def __init__(self, settings: Sensing) -> None:
-        self._body, self._stated = settings.body_radius, STATED.get(settings.no_return)
+        self._stated = STATED.get(settings.no_return)
         self._since_used = [REMEMBERED] * len(STATED)  # scans
         self.no_return = NOT_A_RANGE  # the least of the ways that is believed
         self._farthest = 0.0  # of its returns
@@ -44,13 +46,8 @@ class Laser:
         """The setting that would end its guessing, if there is anything to guess at."""
         return {"no_return": "invalid"} if self.is_guessing and self._since_used[NOT_A_RANGE] < REMEMBERED else {}
 
-    @property
-    def is_in_doubt(self) -> bool:
-        """The same; or it has sent only zeros so far, as a dead laser may, and an LDS-01 in the open."""
-        return self.is_guessing or (self.no_return == ZERO and not self._farthest)
-
-    def ranges(self, beams: Beams, mount: Mount) -> Fan:
-        """As if the robot stood. What is behind the robot's own body is unseen."""
+    def read(self, beams: Beams, mount: Mount, own: Body) -> Sweep:
+        """What is behind the robot's own body is unseen."""
         *counts, scattered = _count_ways(beams.ranges, beams.nearest, beams.reach)
         for way, count in enumerate(counts):
             self._since_used[way] = 0 if count * abs(beams.increment) >= MANY else self._since_used[way] + 1
@@ -59,9 +56,11 @@ class Laser:
         x, y, yaw = mount.pose
         side = -1.0 if mount.upside_down else 1.0
         rays = x, y, yaw + side * beams.first, side * beams.increment, beams.nearest, beams.reach
-        ranges, farthest = _read(Fan(beams.ranges, *rays, beams.reach), -1 if scattered else self.no_return, self._body)
+        ranges, farthest = _read(Fan(beams.ranges, *rays, beams.reach), -1 if scattered else self.no_return, own)
         self._farthest = max(self._farthest, farthest)
-        return Fan(ranges, *rays, min(max(self._farthest or math.inf, SHORTEST_REACH), beams.reach))
+        fan = Fan(ranges, *rays, min(max(self._farthest or math.inf, SHORTEST_REACH), beams.reach))
+        only_zeros = self.no_return == ZERO and not self._farthest
+        return Sweep(fan, beams.ranges, len(ranges), beams.period, self.is_guessing, only_zeros)
 
 
 def deskewed(fan: Fan, period: float, velocity: Motion, farthest: float) -> tuple[Fan, Returns]:
@@ -98,10 +97,12 @@ def _count_ways(readings: np.ndarray, nearest: float, reach: float) -> tuple[int
 
 
 @compiled
-def _read(fan: Fan, no_return: int, body: float) -> tuple[np.ndarray, float]:
+def _read(fan: Fan, no_return: int, own: Body) -> tuple[np.ndarray, float]:
     """The ranges, and the farthest return."""
-    ranges, farthest, beyond_the_body = np.empty(len(fan.ranges)), 0.0, body + math.hypot(fan.x, fan.y)
-    for beam in range(len(ranges)):
+    count, farthest = len(fan.ranges), 0.0
+    ranges, on_the_robot = np.empty(count), np.zeros(count, np.bool_)
+    beyond_the_body = max(own.core, own.radius + body.SKIN) + math.hypot(fan.x, fan.y)
+    for beam in range(count):
         way = _way(fan.ranges[beam], fan.nearest, fan.reach)
         if way >= 0:
             ranges[beam] = math.inf if way <= no_return else math.nan
@@ -109,10 +110,14 @@ def _read(fan: Fan, no_return: int, body: float) -> tuple[np.ndarray, float]:
         depth = ranges[beam] = max(fan.ranges[beam], fan.nearest)
         if depth < beyond_the_body:
             angle = fan.first + fan.increment * beam
-            if math.hypot(fan.x + depth * math.cos(angle), fan.y + depth * math.sin(angle)) < body:
-                ranges[beam] = math.nan
-                continue
-        farthest = max(farthest, depth)
+            x, y = fan.x + depth * math.cos(angle), fan.y + depth * math.sin(angle)
+            on_the_robot[beam] = body.is_within(own, x, y, 0.0)
+        farthest = farthest if on_the_robot[beam] else max(farthest, depth)
+    unseen = on_the_robot.copy()
+    for beam in range(1, count - 1):  # a beam that grazes the robot would be a return that never goes away
+        if on_the_robot[beam - 1] != on_the_robot[beam + 1]:
+            unseen[beam] |= _is_veil(ranges[beam - 1], ranges[beam], ranges[beam + 1], abs(fan.increment))
+    ranges[unseen] = math.nan
     return ranges, farthest
 
 

@@ -6,7 +6,8 @@ from collections import Counter, deque
 import numpy as np
 
 from axpomcp_ros.models.site_file import SEGMENT, segment_at
-from axpomcp_ros.perception.lookout import RANGE, View
+from axpomcp_ros.perception.lookout import RANGE
+from axpomcp_ros.perception.view import View
 from axpomcp_ros.perception.walls import Walls
 
 PERIOD = 2.0  # seconds between looks, so that ten scans are not ten proofs
@@ -52,7 +53,7 @@ def _look(view: View, walls: Walls) -> Look:
     centres = _CENTRES + (np.floor(np.array(view.robot[:2]) / SEGMENT) + 0.5) * SEGMENT
     probes = (centres[:, None] + _PROBES).reshape(-1, 2)
     floor = ~walls.near(probes, 0).reshape(len(centres), -1)
-    seen = view.fan.sees(probes).reshape(floor.shape) & floor
+    seen = view.sees(probes).reshape(floor.shape) & floor
     centres = centres[seen.sum(axis=1) > IN_VIEW * floor.sum(axis=1)]
     busy = (np.linalg.norm(centres[:, None] - view.walkers[:, :2], axis=2) <= ABOUT).any(axis=1)
     return {segment_at(x, y): found for (x, y), found in zip(centres.tolist(), busy.tolist(), strict=True)}

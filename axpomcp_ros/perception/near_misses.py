@@ -2,12 +2,15 @@
 
 import math
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.perception import fields
+from axpomcp_ros.perception.body import Body
+from axpomcp_ros.perception.paths import CREEP, Motion
 from axpomcp_ros.site.line import Pose
 
 ENCOUNTER = 3.0  # seconds for which the field must have been empty before the next near miss counts
@@ -16,11 +19,24 @@ SIGNIFICANCE = 0.0002  # the chance of so many, were they as frequent as is allo
 REMEMBERED = 20  # near misses that are judged
 
 
+class Moving(NamedTuple):
+    body: Body
+    braking: Braking
+    pose: Pose
+    velocity: Motion
+
+    def would_reach(self, points: np.ndarray) -> bool:
+        """Whether any of them is inside the stopping field."""
+        (x, y, yaw), speed, slip = self.pose, self.velocity.speed, self.velocity.direction
+        place, curvature = (float(x), float(y), yaw + slip), self.velocity.turn / max(speed, CREEP)
+        return fields.holds_any(points, self.body, place, self.braking.distance(speed), slip, curvature)
+
+
 class NearMisses:
     """`count` is of all time. `metres` are those driven above the slowest speed, where the bound applies."""
 
-    def __init__(self, slowest: float, clearance: float) -> None:
-        self._least, self._clearance = ABOVE_SLOWEST * slowest, clearance
+    def __init__(self, slowest: float) -> None:
+        self._least = ABOVE_SLOWEST * slowest
         self.count, self.metres, self._allowed = 0, 0.0, 0.0
         self._inside_at = -math.inf
         self._places = deque([(0.0, 0.0)], REMEMBERED + 1)  # the metres and the number allowed, up to each
@@ -31,21 +47,15 @@ class NearMisses:
             self.metres += speed * elapsed
             self._allowed += speed * elapsed * rate
 
-    def add(self, points: np.ndarray, robot: Pose, speed: float, braking: Braking, time: float) -> bool:
-        """Whether one begins. `points` are the people's returns, and the robot's yaw is the way that it travels."""
-        if speed <= self._least:
-            return False
-        if not self.holds(points, robot, speed, braking):
+    def add(self, points: np.ndarray, robot: Moving, time: float) -> bool:
+        """Whether one begins. `points` are the people's returns."""
+        if robot.velocity.speed <= self._least or not robot.would_reach(points):
             return False
         begins, self._inside_at = abs(time - self._inside_at) > ENCOUNTER, time
         if begins:
             self.count += 1
             self._places.append((self.metres, self._allowed))
         return begins
-
-    def holds(self, points: np.ndarray, robot: Pose, speed: float, braking: Braking) -> bool:
-        """Whether anything is inside the stopping field."""
-        return fields.holds_any(points, *robot, braking.distance(speed), self._clearance)
 
     def begun_unseen(self, time: float) -> None:
         """What is inside the field now came in while nobody counted."""

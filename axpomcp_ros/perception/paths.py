@@ -31,6 +31,10 @@ class Motion(NamedTuple):
     def direction(self) -> float:
         return math.atan2(self.sideways, self.forward) if self.speed > CREEP else 0.0
 
+    def swings(self, radius: float) -> bool:
+        """Whether a corner that far out moves more by the turn than the centre does."""
+        return abs(self.turn) * radius > max(self.speed, CREEP)
+
     def carries(self, robot: Pose, seconds: float) -> Pose:
         """Where it takes the robot in a moment."""
         return robot.then(Pose(self.forward * seconds, self.sideways * seconds, self.turn * seconds))

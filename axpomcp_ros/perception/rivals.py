@@ -13,6 +13,7 @@ from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.sources import Fan
 from axpomcp_ros.perception.walls import Fit, Walls
 from axpomcp_ros.site.line import Pose
+from axpomcp_ros.site.occupancy import Map
 
 MEMORY = 0.5  # seconds over which the fit is judged, and between searches for a rival
 DOUBTFUL = 0.035, 0.85  # the share of the rays that pass through walls, and of the returns that are on walls
@@ -40,60 +41,63 @@ class Rival(NamedTuple):
 class Rivals:
     """Once `misplaced`, it stays so until the robot's own pose fits clearly better than the rival does."""
 
-    def __init__(self, walls: Walls) -> None:
-        self._walls, self._faces = walls, _faces(walls)
+    def __init__(self) -> None:
         self._fit, self.misplaced = Fit(), False
         self._rival: Rival | None = None
         self._lead = 0.0  # of the robot's own pose over it, as a share of the rays
         self._since_search = math.inf
 
-    def update(self, fit: Fit, fan: Fan, heading: float, elapsed: float) -> None:
+    def update(self, walls: Walls, fit: Fit, fan: Fan, heading: float, elapsed: float) -> None:
         """`fit` is of the aligned scan. The fan and the heading are the localiser's own."""
         weight, self._since_search = min(elapsed / MEMORY, 1), self._since_search + elapsed
         self._fit = Fit(*(old + weight * (new - old) for old, new in zip(self._fit, fit, strict=True)))
         through, beyond, returns, ending = self._fit
         if self._rival:
-            self._lead += weight * (fit.ending - self._fit_of(self._rival, fan, heading).ending - self._lead)
+            self._lead += weight * (fit.ending - _fit_of(walls, self._rival, fan, heading).ending - self._lead)
         beaten = self._rival is not None and self._lead > LEAD * returns
         doubtful = through > DOUBTFUL[0] and ending < DOUBTFUL[1] * returns
         if beaten:
             self._rival = None
         if doubtful and (beaten or self._since_search >= MEMORY) and not self._rival:
-            self._since_search, self._rival = 0.0, self._search(fit, fan, heading)
+            self._since_search, self._rival = 0.0, _search(walls, fit, fan, heading)
             self._lead = -LEAD * returns
         hopeless = beyond > max(ending, 3 * DOUBTFUL[0]) and ending < HOPELESS * returns
         still_hopeless = self.misplaced and doubtful and ending < 2 * HOPELESS * returns
         self.misplaced = self._rival is not None or hopeless or still_hopeless
 
-    def _search(self, own: Fit, fan: Fan, heading: float) -> Rival | None:
-        static = self._walls.map
-        size = static.resolution * _stride(static.resolution)
-        place = (fan.x - static.origin[0]) / size, (fan.y - static.origin[1]) / size
-        for rival in _candidates(self._faces, size, *place, _sample(fan), heading):
-            fit = self._fit_of(Rival(*rival), fan, heading)
-            gain = fit.ending - own.ending
-            if gain > max(LEAD * own.returns, (own.returns - own.ending) / 2) and fit.through < own.through / 2:
-                return Rival(*rival)
-        return None
 
-    def _fit_of(self, rival: Rival, fan: Fan, heading: float) -> Fit:
-        moved = rival.applied(fan, heading)
-        shift = self._walls.correction(Pose(moved.x, moved.y, 0.0), _sample(moved), Pose(0.0, 0.0, 0.0))
-        return self._walls.contradicted(Rival(*shift, False).applied(moved, heading))[1]
+def _search(walls: Walls, own: Fit, fan: Fan, heading: float) -> Rival | None:
+    faces, size, (left, bottom), _ = _faces(walls.map, fan.x, fan.y)
+    place = (fan.x - left) / size, (fan.y - bottom) / size
+    for rival in _candidates(faces, size, *place, _sample(fan), heading):
+        fit = _fit_of(walls, Rival(*rival), fan, heading)
+        gain = fit.ending - own.ending
+        if gain > max(LEAD * own.returns, (own.returns - own.ending) / 2) and fit.through < own.through / 2:
+            return Rival(*rival)
+    return None
 
 
-def _stride(resolution: float) -> int:
-    return max(1, round(CELL / resolution))
+def _fit_of(walls: Walls, rival: Rival, fan: Fan, heading: float) -> Fit:
+    moved = rival.applied(fan, heading)
+    shift = walls.correction(Pose(moved.x, moved.y, 0.0), _sample(moved), Pose(0.0, 0.0, 0.0))
+    return walls.contradicted(Rival(*shift, False).applied(moved, heading))[1]
 
 
-def _faces(walls: Walls) -> np.ndarray:
-    """A coarser grid, of the cells within one of a wall's face."""
-    stride, cells = _stride(walls.map.resolution), walls.map.walls
+def _faces(static: Map, x: float, y: float) -> Map:
+    """The cells within one of a wall's face, on a coarser grid, as far round a place as a search can reach."""
+    stride = max(1, round(CELL / static.resolution))
+    size = stride * static.resolution
+    reach = math.ceil((FARTHEST + SHIFTS[-1]) / size) + 2
+    left, bottom = (
+        max(math.floor((own - edge) / size) - reach, 0) for own, edge in zip((x, y), static.origin, strict=True)
+    )
+    cells = static.walls[bottom * stride :, left * stride :][: 2 * reach * stride, : 2 * reach * stride]
     coarse = np.zeros([-(-side // stride) for side in cells.shape], bool)
     for row, column in np.ndindex(stride, stride):
         part = cells[row::stride, column::stride]
         coarse[: part.shape[0], : part.shape[1]] |= part
-    return _widened(coarse) & _widened(~coarse)
+    origin = static.origin[0] + left * size, static.origin[1] + bottom * size
+    return Map(np.ascontiguousarray(_widened(coarse) & _widened(~coarse)), size, origin)
 
 
 def _widened(cells: np.ndarray) -> np.ndarray:

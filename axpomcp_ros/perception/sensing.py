@@ -1,7 +1,8 @@
 """The observer's settings, which calibration must share."""
 
 from axpomcp_ros.files.schema import NonNegative, Number, Positive, Schema
-from axpomcp_ros.nav2.robot_file import BeamOrder, NoReturn, StampedAt
+from axpomcp_ros.models.footprint import MARGIN, StatedFootprint
+from axpomcp_ros.models.robot_file import HEIGHT, BeamOrder, Margin, Mounts, NoReturn, StampedAt
 from axpomcp_ros.site.geometry import Mount
 from axpomcp_ros.site.line import Pose
 
@@ -13,6 +14,9 @@ class Sensing(Schema):
     lookahead: Positive = 2.0  # how far along the route the laser's evidence is used
     wall_margin: NonNegative = 0.15  # a return this close to a wall of the map is the wall
     body_radius: NonNegative = 0.0  # a return this close to the robot's centre is the robot
+    footprint: StatedFootprint = ()  # with one, the field is what that sweeps, in place of the model's round one
+    margin: Margin = MARGIN  # by which that is widened
+    height: Positive = HEIGHT  # up to which a cloud's points count; never less than its sensor's own
     max_offset: Positive = 0.5  # farther from the route than this, the robot has left it
     max_jump: Positive = 0.3  # a larger change of pose than driving explains is a localisation jump
     max_pose_error: Positive = 1.0  # a localiser that declares a larger standard deviation is not believed
@@ -20,7 +24,8 @@ class Sensing(Schema):
     assume_straight: bool = False  # take a model with no paths as a line along x, as the simulator does
     map_frame: str = "map"
     base_frame: str = "base_link"
-    # The laser's place on the robot, where TF does not give it.
+    # Where TF does not give them: the places of sensors by their frames, or that of the only laser.
+    mounts: Mounts = {}
     laser_x: Number = 0.0
     laser_y: Number = 0.0
     laser_yaw: Number = 0.0

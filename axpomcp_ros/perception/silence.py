@@ -8,6 +8,7 @@ from axpomcp_ros.files.machine_code import compiled
 from axpomcp_ros.perception.sources import Fan
 
 BEARINGS = 360  # of the robot's frame, at which a laser is judged however many beams it has
+ALL_ROUND = math.radians(300)  # of a scan, beyond which it may be a merger's
 NARROWEST = 15  # of those; fewer in a row are mere dropouts
 LOST = 10  # of those in a silent run, that must have lost their return or have missed every wall
 WIDE = 45  # that must miss the map's walls, if they have worked before; glass and moved racks are mostly narrower
@@ -38,6 +39,7 @@ class Silence:
     - Its returns were all lost at once.
     - The map has walls there, unless the silence has spread over them by degrees.
     - It has never had a return, and is not ahead. Robots have a laser in front, but the rest may be a merger's filling.
+      That goes only for a scan that goes all round, and not for one from a scanner at a rear corner.
     """
 
     def __init__(self) -> None:
@@ -64,12 +66,13 @@ def _darken(
     bearings: np.ndarray, fan: Fan, through_walls: np.ndarray, elapsed: float, turned: float, wary: bool
 ) -> tuple[np.ndarray, int]:
     start, has_returns, woken = _sample(bearings, fan, through_walls)
+    all_round = abs(fan.increment) * len(fan.ranges) > ALL_ROUND
     first = start  # runs are counted from a return, since one may lie across the scan's two ends
     for end in range(start, start + BEARINGS + 1):
         if end == start + BEARINGS or bearings[end % BEARINGS].range < math.inf:
             if end > first:
                 _find_losses(bearings, first, end, fan, elapsed, turned)
-                _judge(bearings, first, end, elapsed, WIDE if has_returns else NARROWEST, wary)
+                _judge(bearings, first, end, elapsed, WIDE if has_returns else NARROWEST, wary, all_round)
             first = end + 1
     dark, scale = np.zeros(len(fan.ranges), np.bool_), BEARINGS / math.tau
     for beam in range(len(dark)):
@@ -114,7 +117,7 @@ def _find_losses(bearings: np.ndarray, first: int, end: int, fan: Fan, elapsed: 
 
 
 @compiled
-def _judge(bearings: np.ndarray, first: int, end: int, elapsed: float, wide: int, wary: bool) -> None:
+def _judge(bearings: np.ndarray, first: int, end: int, elapsed: float, wide: int, wary: bool, all_round: bool) -> None:
     failed = missing = 0
     for index in range(first, end):
         own = bearings[index % BEARINGS]
@@ -123,6 +126,6 @@ def _judge(bearings: np.ndarray, first: int, end: int, elapsed: float, wide: int
     for index in range(first, end):
         own = bearings[index % BEARINGS]
         own.doubt = DOUBT if missing >= wide else max(own.doubt - elapsed, 0)
-        ahead = not BEARINGS / 4 < index % BEARINGS < 3 * BEARINGS / 4
-        untried = not own.answered and (wary or not ahead)
+        behind = BEARINGS / 4 < index % BEARINGS < 3 * BEARINGS / 4
+        untried = not own.answered and (wary or (behind and all_round))
         own.dark = end - first >= NARROWEST and (failed >= LOST or own.doubt > 0 or untried)

@@ -36,10 +36,6 @@ class Fan(NamedTuple):
     reach: float  # as declared
     proven: float  # and as its returns have shown: many drivers declare more than the sensor can see
 
-    @property
-    def is_usable(self) -> bool:
-        return int(np.count_nonzero(np.isnan(self.ranges))) <= (1 - USABLE) * len(self.ranges)
-
     def placed(self, pose: Pose) -> "Fan":
         x, y, first = pose.then(Pose(self.x, self.y, self.first))
         return Fan(self.ranges, x, y, first, self.increment, self.nearest, self.reach, self.proven)
@@ -49,8 +45,40 @@ class Fan(NamedTuple):
         rays = (((bearings - self.first) / self.increment + 0.5) % (math.tau / abs(self.increment))).astype(np.intp)
         return np.append(self.ranges, np.nan)[np.minimum(rays, len(self.ranges))]
 
+    def ends(self, within: float) -> np.ndarray:
+        """[return, (x, y)] of the rays that end within so many metres."""
+        rays = np.flatnonzero(self.ranges < within)
+        ranges, angles = self.ranges[rays], self.first + self.increment * rays
+        return np.column_stack([self.x + ranges * np.cos(angles), self.y + ranges * np.sin(angles)])
+
     def sees(self, points: np.ndarray) -> np.ndarray:
         """Whether a ray has passed each point."""
         dx, dy = points[:, 0] - self.x, points[:, 1] - self.y
         distances = np.hypot(dx, dy)
         return (self.towards(np.arctan2(dy, dx)) >= distances) & (distances <= self.reach)
+
+
+class Sweep(NamedTuple):
+    """What a source makes of one message, in the robot's frame, as if the robot stood."""
+
+    fan: Fan
+    scanned: np.ndarray  # the ranges as they came, to tell a repeated message by
+    rays: int  # that are within the sensor's view at all
+    period: float = 0.0  # seconds from one ray to the next, as declared
+    # Of a laser, whose rays with no return may have failed:
+    guessed: bool = False  # whether it takes for no return what REP 117 calls invalid, and has not been told to
+    doubtful: bool = False  # whether it has sent only zeros so far, as a dead laser may, and an LDS-01 in the open
+    # Of a cloud, for each ray:
+    answered: np.ndarray | None = None  # whether it had any point, if only of the floor
+    low: np.ndarray | None = None  # the range of something too low or flat for the fan; infinite if there is none
+
+    @property
+    def duration(self) -> float:
+        return self.period * (len(self.fan.ranges) - 1)
+
+    def is_usable(self, fan: Fan) -> bool:
+        """Of its own fan, or of what is left of that."""
+        return len(fan.ranges) - int(np.count_nonzero(np.isnan(fan.ranges))) >= max(USABLE * self.rays, 1)
+
+    def with_what_is_low(self, fan: Fan) -> Fan:
+        return fan if self.low is None else fan._replace(ranges=np.minimum(fan.ranges, self.low))

@@ -4,8 +4,8 @@ import math
 from collections import deque
 
 from axpomcp_ros.models.braking import Braking
-from axpomcp_ros.perception.lookout import View
 from axpomcp_ros.perception.obedience import moved
+from axpomcp_ros.perception.view import View
 from axpomcp_ros.shield import causes
 
 RUNS_ON = (

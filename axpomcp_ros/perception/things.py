@@ -40,11 +40,11 @@ def gather(
     clusters: np.ndarray,
     owners: np.ndarray,
     tracks: np.ndarray,
-    holes: np.ndarray,
+    others: np.ndarray,
     sensor: tuple[float, float],
 ) -> Things:
-    """From each return's cluster, each cluster's track, and the places of what leaves `holes`."""
-    return Things(*_gather(points, members, clusters, owners, tracks, holes, sensor))
+    """From each return's cluster, each cluster's track, and the places of `others` that stand."""
+    return Things(*_gather(points, members, clusters, owners, tracks, others, sensor))
 
 
 def standing(points: np.ndarray) -> np.ndarray:
@@ -66,10 +66,10 @@ def _gather(
     clusters: np.ndarray,
     owners: np.ndarray,
     tracks: np.ndarray,
-    holes: np.ndarray,
+    others: np.ndarray,
     sensor: tuple[float, float],
 ) -> tuple:
-    most = len(points) + len(tracks) + len(holes)
+    most = len(points) + len(tracks) + len(others)
     returns, counts, people, count = (
         np.empty((_POLE + 1, most, 2)),
         np.zeros(_POLE + 1, np.int64),
@@ -86,7 +86,7 @@ def _gather(
                 count = _add(people, count, x, y, PART, APART, _course(tracks[owner]))
     for track in tracks:
         if track.unseen > 0 and track.evidence >= 1:
-            at_hand = math.hypot(track.x - sensor[0], track.y - sensor[1]) < AT_HAND
+            at_hand = track.covered or math.hypot(track.x - sensor[0], track.y - sensor[1]) < AT_HAND
             if (
                 _has_moved(track)
                 or track.too_close
@@ -95,8 +95,8 @@ def _gather(
                 count = _add(people, count, track.x, track.y, PERSON, 0.0, _course(track))
             else:
                 _put(returns, counts, _SOLID, track.x, track.y)
-    for i in range(len(holes)):
-        _put(returns, counts, _SOLID, holes[i, 0], holes[i, 1])
+    for i in range(len(others)):
+        _put(returns, counts, _SOLID, others[i, 0], others[i, 1])
     bodies, solids = returns[_PERSON, : counts[_PERSON]], returns[_SOLID, : counts[_SOLID]]
     return bodies.copy(), people[:count].copy(), solids.copy(), returns[_POLE, : counts[_POLE]].copy()
 

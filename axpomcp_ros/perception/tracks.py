@@ -5,8 +5,11 @@ import math
 import numpy as np
 
 from axpomcp_ros.files.machine_code import compiled
+from axpomcp_ros.perception import body
+from axpomcp_ros.perception.body import Body
 from axpomcp_ros.perception.clusters import BODY, STANCE
 from axpomcp_ros.perception.sources import LEG, Fan
+from axpomcp_ros.site.line import Pose
 
 STRIDE = 0.75  # metres between a walker's legs, at most
 GATE = 0.5  # from where a track was expected, to one of its legs
@@ -22,6 +25,7 @@ SHAPE_MEMORY = 0.7  # seconds over which a shape is judged: one leg may hide the
 LIKELY, PLAINLY = 0.5, 0.8  # shares of that time
 COAST = 0.8  # seconds for which a track is kept that is out of view
 UPON, LONG_COAST = 0.3, 3.0  # metres from the sensor, within which it is kept for so many seconds instead
+COVERED_COAST = 20.0  # and within the outline, which a slow robot with a cart has left behind by then
 MAX_TRACKS = 256
 
 TRACK = np.dtype(
@@ -45,6 +49,7 @@ TRACK = np.dtype(
         ("signs", int),  # scans with a sign of motion, since it last stood
         ("walked", bool),
         ("too_close", bool),  # it has come nearer than the sensor can measure
+        ("covered", bool),  # it is within the robot's outline, where returns are taken for the robot
     ],
     align=True,
 )
@@ -53,14 +58,26 @@ TRACK = np.dtype(
 class Tracks:
     def __init__(self) -> None:
         self.rows = np.zeros(0, TRACK)
-        self._sensor, self._next_id = (0.0, 0.0), 1
+        self._sensor, self.next_id = (0.0, 0.0), 1
 
     def update(self, clusters: np.ndarray, fan: Fan, elapsed: float) -> np.ndarray:
         """Gives each cluster's track, or -1."""
         known = self.rows if 0 <= elapsed <= COAST else self.rows[:0]
         carried, self._sensor = (fan.x - self._sensor[0], fan.y - self._sensor[1]), (fan.x, fan.y)
-        self.rows, owners, self._next_id = _follow(known, clusters, fan, carried, elapsed, self._next_id)
+        self.rows, owners, self.next_id = _follow(known, clusters, fan, carried, elapsed, self.next_id)
         return owners
+
+    def cover(self, own: Body, robot: Pose) -> bool:
+        """Marks those within the outline, as between a robot and its cart. Says whether any has vanished there."""
+        if not len(own.outline):
+            self.rows["covered"] = False
+            return False
+        return _cover(self.rows, own, *map(float, robot))
+
+    def rename(self, old: int, new: int) -> None:
+        """Unless another track has that id."""
+        if new not in self.rows["id"]:
+            self.rows["id"][self.rows["id"] == old] = new
 
     @property
     def people(self) -> np.ndarray:
@@ -84,6 +101,16 @@ def _courses(tracks: np.ndarray, with_standing: bool) -> np.ndarray:
                 courses[count, 2], courses[count, 3] = track.vx, track.vy
             count += 1
     return courses[:count]
+
+
+@compiled
+def _cover(tracks: np.ndarray, own: Body, x: float, y: float, yaw: float) -> bool:
+    cos, sin, vanished = math.cos(yaw), math.sin(yaw), False
+    for track in tracks:
+        dx, dy = track.x - x, track.y - y
+        track.covered = body.is_within(own, dx * cos + dy * sin, dy * cos - dx * sin, BODY / 2)
+        vanished |= track.covered and track.unseen > 0 and track.evidence >= 1
+    return vanished
 
 
 @compiled
@@ -271,6 +298,8 @@ def _is_swallowed(track: np.record, fan: Fan) -> bool:
 @compiled
 def _patience(track: np.record, fan: Fan) -> float:
     """Seconds for which it is kept unseen."""
+    if track.covered and (track.walked or track.likeness >= LIKELY):
+        return COVERED_COAST
     if math.hypot(track.x - fan.x, track.y - fan.y) < UPON and (track.walked or track.likeness >= LIKELY):
         return LONG_COAST
     if track.walked:

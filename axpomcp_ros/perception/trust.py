@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from axpomcp_ros.perception.lookout import View
+from axpomcp_ros.perception.lookout import Scan
 from axpomcp_ros.perception.sources import Fan
+from axpomcp_ros.perception.view import View
 from axpomcp_ros.shield import causes
 from axpomcp_ros.site.geometry import Mount
 from axpomcp_ros.site.line import Pose
@@ -24,6 +25,7 @@ MAP_DISAGREES = (
     causes.WRONG_MAP,
     "the laser sees through the map's walls: the map, the pose or the laser's mount is wrong",
 )
+OF_THE_POSE = POSE_FROZEN, MAP_DISAGREES  # and not of the sensor that shows them
 
 MOST_TILT = math.radians(5)  # which changes a range by 0.4%, and the height at 3 m by a quarter of a metre
 REPEATING = 0.5  # seconds; some drivers send each scan twice
@@ -38,38 +40,35 @@ SAME, TRIED_SHIFT = 0.1, 0.4  # metres
 
 
 class Trust:
+    """Of one sensor."""
+
     def __init__(self) -> None:
-        self.pose_is_uncertain = False
-        self._scan_fault: Fault | None = None
+        self.fault: Fault | None = None
         self._newest: View | None = None
-        self._first_copy: View | None = None  # the first view with the newest one's ranges
-        self._first_here: View | None = None  # and the first with its pose
+        self._first_copy: Scan | None = None  # the first scan with the newest one's ranges
+        self._first_here: View | None = None  # and the first view with its pose
         self._driven = 0.0  # seconds since then
 
-    @property
-    def fault(self) -> Fault | None:
-        return POSE_UNCERTAIN if self.pose_is_uncertain else self._scan_fault
-
-    def check(self, view: View, mount: Mount, *, driven: bool, direction: float) -> None:
+    def check(self, scan: Scan, mount: Mount, *, driven: bool, direction: float) -> None:
         """`driven` says whether the robot is being sent above its slowest speed, in `direction` of its own frame."""
-        elapsed = abs(view.stamp - self._newest.stamp) if self._newest else math.inf
-        self._newest = view
+        elapsed = abs(scan.view.stamp - self._newest.stamp) if self._newest else math.inf
+        self._newest = scan.view
         faults = [
             LASER_TILTED if mount.tilt > MOST_TILT else None,
-            None if view.usable else LASER_BLIND,
-            self._repeats(view),
-            self._stuck(view, min(elapsed, LONGEST_GAP) if driven else 0, direction),
-            MAP_DISAGREES if view.misplaced else None,
+            None if scan.usable else LASER_BLIND,
+            self._repeats(scan),
+            self._stuck(scan.view, min(elapsed, LONGEST_GAP) if driven else 0, direction),
+            MAP_DISAGREES if scan.misplaced else None,
         ]
-        self._scan_fault = next(filter(None, faults), None)
+        self.fault = next(filter(None, faults), None)
 
-    def _repeats(self, view: View) -> Fault | None:
-        first = self._first_copy
-        if first is None or first.scanned.tobytes() != view.scanned.tobytes():
-            first = self._first_copy = view
+    def _repeats(self, scan: Scan) -> Fault | None:
+        if self._first_copy is None or self._first_copy.ranges.tobytes() != scan.ranges.tobytes():
+            self._first_copy = scan
+        first, view = self._first_copy.view, scan.view
         if abs(view.stamp - first.stamp) < REPEATING or not _differ(first.reported, view.reported, MOVED, TURNED):
             return None
-        return LASER_FROZEN if _has_features(view.fan) else None
+        return LASER_FROZEN if _has_features(scan.fan) else None
 
     def _stuck(self, view: View, driven: float, direction: float) -> Fault | None:
         first = self._first_here
@@ -100,7 +99,7 @@ def _has_features(fan: Fan) -> bool:
 
 def _shows_standing(first: View, view: View, direction: float) -> bool:
     """Whether more returns have stayed, that would not have had the robot gone in `direction`, than have changed."""
-    before, now = (each.fan._replace(first=each.fan.first - each.robot.yaw) for each in (first, view))
+    before, now = (each.fans[0]._replace(first=each.fans[0].first - each.robot.yaw) for each in (first, view))
     beams = np.flatnonzero(_measured(now))
     ranges, angles = now.ranges[beams], now.first + now.increment * beams
     shifted = ranges * np.exp(1j * angles) + TRIED_SHIFT * np.exp(1j * direction)

@@ -1,6 +1,7 @@
 """Compiles a search once for each kind of dynamics, and keeps the machine code between runs."""
 
 import functools
+import inspect
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -10,12 +11,14 @@ import numba
 from numba.core import event
 
 from axpomcp_ros.files.machine_code import enable_caching
-from axpomcp_ros.models import futures, situation
+from axpomcp_ros.models import field, futures, situation
 from axpomcp_ros.models.model import digest
 from axpomcp_ros.planning import belief_search, state_search
 from axpomcp_ros.planning.dynamics import BeliefDynamics, StateDynamics
 
 log = logging.getLogger(__name__)
+
+INLINED = field, futures, situation  # beside this folder's own modules
 
 
 class _Announcer(event.Listener):
@@ -41,7 +44,7 @@ def compiled(dynamics: StateDynamics | BeliefDynamics) -> Callable[..., float]:
     else:
         search, bundled = state_search.build(dynamics), dynamics.seed is None
     # Numba checks only the search's own file, so the cache is named after all that is inlined into it.
-    paths = [*sorted(Path(__file__).parent.glob("*.py")), Path(futures.__file__), Path(situation.__file__)]
+    paths = [*sorted(Path(__file__).parent.glob("*.py")), *(Path(inspect.getfile(each)) for each in INLINED)]
     sources = "".join(path.read_text() for path in paths)
     search.__qualname__ = f"search_{digest(sources, dynamics.step.__module__, dynamics.step.__name__)}"
     # A user's own functions may allocate, and may change without notice, so they are not cached.

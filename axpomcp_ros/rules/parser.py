@@ -4,12 +4,14 @@ import ast
 import itertools
 import re
 import warnings
+from collections.abc import Sequence
 from keyword import iskeyword
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from axpomcp_ros.files.errors import InputError
+from axpomcp_ros.files.names import index_of
 from axpomcp_ros.models import Model
 from axpomcp_ros.rules.formula import Comparison, Formula, Junction, Variable
 
@@ -58,13 +60,16 @@ def quoted(name: str) -> str:
     return name if name.isidentifier() and not iskeyword(name.lower()) else repr(name)
 
 
-def parse(text: str, model: Model, *, features: bool = True) -> Formula:
-    """`features=False` is for `where`, which constrains the variables alone."""
+def parse(text: str, model: Model, *, features: bool = True, zones: Sequence[str] | None = None) -> Formula:
+    """`features=False` is for `where`, which constrains the variables alone.
+
+    With `zones`, it may ask inside(ZONE). Each is a further feature after the model's, of 1 or 0.
+    """
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"the formula is longer than the limit of {MAX_CHARACTERS:,} characters")
     text = " ".join(text.translate(_SIGNS).split())
     text = re.sub(r"""("[^"]*"|'[^']*')|\b(?i:and|or|not)\b""", lambda m: m[1] or m[0].lower(), text)
-    parser = _Parser(text, model, features)
+    parser = _Parser(text, model, features, zones)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -79,9 +84,9 @@ def parse(text: str, model: Model, *, features: bool = True) -> Formula:
 
 
 class _Parser:
-    def __init__(self, text: str, model: Model, features: bool) -> None:
-        self.text, self.model, self.features = text, model, features
-        self.one = np.append(np.zeros(len(model.feature_names)), 1)
+    def __init__(self, text: str, model: Model, features: bool, zones: Sequence[str] | None) -> None:
+        self.text, self.model, self.features, self.zones = text, model, features, zones
+        self.one = np.append(np.zeros(len(model.feature_names) + len(zones or ())), 1)
 
     def fail_at(self, column: int, problem: str) -> NoReturn:
         start = max(0, column - 60)
@@ -113,7 +118,27 @@ class _Parser:
                     for op, (left, right) in zip(node.ops, itertools.pairwise(sides), strict=True)
                 ]
                 return parts[0] if len(parts) == 1 else Junction(not negated, tuple(parts))
-        self.fail(node, "expected a comparison, such as p(0) >= x1")
+            case ast.Call(func=ast.Name(id=name), args=[zone], keywords=[]) if name.lower() == "inside":
+                return self.inside(zone, negated=negated)
+        example = "p(0) >= x1" if self.zones is None else "person_distance < 1.5, or inside(ZONE)"
+        self.fail(node, f"expected a comparison, such as {example}")
+
+    def inside(self, zone: ast.expr, *, negated: bool) -> Formula:
+        if self.zones is None:
+            self.fail(zone, "zones belong in a file of limits, and not in a rule")
+        try:
+            index = index_of(str(self.word(zone)), self.zones, "zone", by_index=False)
+        except InputError as error:
+            self.fail(zone, str(error))
+        row = -self.one / 2
+        row[len(self.model.feature_names) + index] = 1
+        words = "the robot is", "outside" if negated else "inside", self.zones[index]
+        return Comparison(-row if negated else row, {}, True, words)
+
+    def word(self, argument: ast.expr) -> str | int:
+        if isinstance(argument, ast.Constant) and isinstance(argument.value, str | int):
+            return str(argument.value) if isinstance(argument.value, bool) else argument.value
+        return ast.get_source_segment(self.text, argument) or ""  # keeps the hyphen in tiger-left
 
     def comparison(self, node: ast.expr, left: _Amount, op: type, right: _Amount) -> Formula:
         if op not in _ORDERS:
@@ -160,19 +185,15 @@ class _Parser:
         self.fail(node, "expected a number, a variable such as x1, a feature such as p(0), or + - * / of these")
 
     def feature(self, node: ast.expr, name: str, argument: ast.expr | None) -> _Amount:
-        word: str | int | None = None
-        if isinstance(argument, ast.Constant) and type(argument.value) in (str, int):
-            word = argument.value if isinstance(argument.value, str | int) else None
-        elif argument:
-            word = ast.get_source_segment(self.text, argument)  # keeps the hyphen in tiger-left
         try:
-            term = self.model.term(name.lower(), word)
+            term = self.model.term(name.lower(), self.word(argument) if argument else None)
         except InputError as error:
-            hint = "" if argument else " (free variables begin with x)"
+            hint = "" if argument or self.zones is not None else " (free variables begin with x)"
             self.fail(argument if argument and name.lower() in self.model.functions else node, f"{error}{hint}")
         if not self.features:
             self.fail(node, "'where' constrains the variables, and cannot use a feature")
-        return _Amount({"": np.append(term.weights, 0)}, (term.phrase,), unit=term.unit)
+        row = np.pad(term.weights, (0, len(self.one) - len(term.weights)))
+        return _Amount({"": row}, (term.phrase,), unit=term.unit)
 
     def product(self, node: ast.BinOp, left: _Amount, right: _Amount) -> _Amount:
         if isinstance(node.op, ast.Div):

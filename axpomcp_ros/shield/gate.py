@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import UNKNOWN
+from axpomcp_ros.models.footprint import Footprint, fastest_part, is_sound
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.trip import SIGHTS, UNSEEN, Progress
 from axpomcp_ros.models.velocity import Velocity
+from axpomcp_ros.rules.limit_file import SpeedLimits
 from axpomcp_ros.shield import causes
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.shield.evidence import Evidence
+from axpomcp_ros.shield.foresight import Foresight
 from axpomcp_ros.shield.odometer import Odometer
 from axpomcp_ros.shield.outlook import BLOCKED, Outlook
 from axpomcp_ros.shield.permits import NO_REQUEST, Permits
@@ -75,11 +78,20 @@ class _History(Enum):
 class Gate:
     """Feed it every message, and call `tick` often. Send whatever `limit` and `tick` return.
 
+    The cap is on the speed of the robot's centre. Unless it may go at top speed with nobody about, it is on that of
+    every corner of the `footprint` too, which the observer keeps up to date.
+
     In `shadow` mode the cap is worked out but not applied.
     """
 
     def __init__(
-        self, shield: Shield, limits: Limits | None = None, *, shadow: bool = False, accept_uncalibrated: bool = False
+        self,
+        shield: Shield,
+        limits: Limits | None = None,
+        *,
+        footprint: Footprint = (),
+        shadow: bool = False,
+        accept_uncalibrated: bool = False,
     ) -> None:
         self.limits = limits = limits or Limits()
         self.permits = Permits(shield, limits)
@@ -90,6 +102,9 @@ class Gate:
         self._trusted = model.trusted or accept_uncalibrated
         self._odometer = Odometer(self.braking, limits.acceleration, model.mps[-1])
         self._evidence, self._outlook = Evidence(model), self._outlook_for(model)
+        self.footprint = self._stated_footprint = footprint
+        self.speed_limits = SpeedLimits()
+        self._foresight: Foresight | None = None
         self._history = _History.MISSING
         self._now: Now | None = None
         self._requested, self._permitted = NO_REQUEST, 0  # levels
@@ -98,6 +113,7 @@ class Gate:
         self._command: tuple[Command, Now] | None = None  # the one in force, and its age
         self._rising = self.cap  # the cap, but for a slow-down that is being ramped
         self._ramp: tuple[float, Now] | None = None  # the capped speed that a ramp down begins at, and when
+        self._caps_corners, self._sent = True, ZERO
         self._held_back = False  # whether what was sent last was less than the command
         self._newest: tuple[Command, float | None, Now] | None = None  # that was taken, with its stamp and its age
         self._cut = False  # whether the robot was stopped against its commands, and none has been let through since
@@ -141,6 +157,13 @@ class Gate:
         self._outlook.surprise()
         self._survey()
 
+    def replace_limits(self, limits: SpeedLimits) -> None:
+        self.speed_limits, self._foresight = limits, None
+        if limits.limits:
+            assert isinstance(self.model, Site)
+            self._foresight = Foresight(self.model, limits, self.braking, self.limits.position_error)
+            self._foresight.survey(self.permits.progress)
+
     def on_history(self, run: int, first_step: int, speeds: Sequence[int], observations: Sequence[int]) -> None:
         with contextlib.suppress(InputError):  # it leaves no belief, which the verdict reports
             self._evidence.on_history(run, first_step, speeds, observations)
@@ -149,11 +172,15 @@ class Gate:
     def on_progress(self, progress: Progress, now: Now) -> None:
         self.advance(now)
         before = self.permits.progress
+        if self.permits.is_news(progress) and is_sound(progress.footprint):
+            self.footprint = progress.footprint or self._stated_footprint
         if self.permits.on_progress(progress, now):
             self._odometer.on_report(progress.stamp)
             self._outlook.compare(progress)
             if not progress.repeats(before):
                 self._survey()
+        if self._foresight and self.permits.progress is not before:
+            self._foresight.survey(self.permits.progress)
 
     def on_belief(self, run: int, step: int, model: str, features: list[float], stamp: float, now: Now) -> None:
         self.advance(now)
@@ -193,7 +220,7 @@ class Gate:
         if self._stops_left:
             self._stops_left -= 1
             return self._stop(TIME_JUMP if self._rewound else self._stopped_because or STALE_COMMAND)
-        if self._command and self._odometer.speed > self.cap and not self.shadow:
+        if self._command and self._fastest(self._sent) > self.cap and not self.shadow:
             return self._capped(self._command[0], now)
         return None
 
@@ -201,12 +228,14 @@ class Gate:
         """The robot has been stopped against its commands. It may have stopped dead, so the cap rises from nothing."""
         self._cut, self._rising, self._ramp = True, 0.0, None
         self._odometer.speed = self._odometer.left = 0.0
+        self._sent = ZERO
 
     def advance(self, now: Now) -> None:
         """Moves the odometer and the ramp on to `now`."""
         before, self._now = self._now or now, now
         if now.ros < before.ros:
             self.permits.forget()
+            self.replace_limits(self.speed_limits)
             if self._command:
                 self._stops_left, self._rewound = STOPS, True
         seconds = 0 if self._cut else max(now.ros - before.ros, 0)
@@ -255,11 +284,15 @@ class Gate:
         if level > 0:
             level, ahead = self._outlook.limit(level)
             objection = ahead or objection
+        limit, by_limit = self._foresight.cap(self._odometer.since_report) if self._foresight else (math.inf, None)
+        if limit < self.model.mps[level] and (level > 0 or objection is None):
+            objection = by_limit
         if objection is None and level < len(self.model.mps) - 1:
             objection = self._why_no_faster(level)
         self._requested, self._permitted, self._objection = requested, level, objection
-        self._rising = min(max(self._rising, self._odometer.left), self.model.mps[level])
-        self.cap = max(self._rising, min(self._ramped(now), gradual))
+        self._rising = min(max(self._rising, self._odometer.left), self.model.mps[level], limit)
+        self.cap = max(self._rising, min(self._ramped(now), gradual, limit))
+        self._caps_corners = objection is not None or self._outlook.somebody_is_about
 
     def _history_will_do(self, now: Now) -> bool:
         if self._history is _History.ONE_STEP_SHORT:
@@ -297,19 +330,28 @@ class Gate:
             why = f"the sight is {SIGHTS[max(progress.trip.sights)]}, so {why}"
         return Objection(causes.PLANNER, f"the planner asks for {self.model.actions[level]}: {why}")
 
+    def _fastest(self, command: Command) -> float:
+        """The speed that the cap is on."""
+        if self.footprint and self._caps_corners:
+            return fastest_part(self.footprint, command[0], command[1], command[5])
+        return math.hypot(command[0], command[1])
+
     def _capped(self, command: Command, now: Now) -> Command:
-        speed = math.hypot(command[0], command[1])
-        self._held_back = speed > self.cap and not self.shadow
-        self._odometer.speed = self.cap if self._held_back else speed
+        speed, fastest = math.hypot(command[0], command[1]), self._fastest(command)
+        centres = speed / fastest if speed else 0.0  # share of that
+        self._held_back = fastest > self.cap and not self.shadow
+        self._odometer.speed = self.cap * centres if self._held_back else speed
         on_the_ramp = self._held_back and self.cap == self._ramped(now)  # `_judge` took the cap from it
         if not on_the_ramp:
             # From the command itself, a robot that is not yet up to it would go on speeding up during the ramp.
-            self._ramp = min(speed, self.cap, self._odometer.reached), now
-        return scaled(command, self.cap / speed * (1 - 1e-15)) if self._held_back else command
+            self._ramp = min(fastest, self.cap, self._odometer.reached / centres if centres else 0.0), now
+        self._sent = scaled(command, self.cap / fastest * (1 - 1e-15)) if self._held_back else command
+        return self._sent
 
     def _stop(self, objection: Objection, *, cuts: bool = True) -> Command:
         if cuts:
             self.on_cut()
         self._command, self._newest, self._ramp, self._stopped_because = None, None, None, objection
+        self._sent = ZERO
         self.stopping, self._held_back, self._rewound = True, False, False
         return ZERO

@@ -30,6 +30,8 @@ class Barrier(NamedTuple):
 
 
 class Outlook:
+    somebody_is_about = True  # for all that a route's progress says
+
     def __init__(self, model: Velocity, limits: Limits, braking: Braking, odometer: Odometer) -> None:
         self.model, self.limits, self._braking, self._odometer = model, limits, braking, odometer
         # No step further on can matter before this progress has expired.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from axpomcp_ros.models.footprint import is_sound
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.models.trip import SIGHTS, Progress
 from axpomcp_ros.models.velocity import Velocity
@@ -66,6 +67,7 @@ def progress_fault(model: SpeedModel, progress: Progress) -> Objection | None:
         len(trip.sights) == len(trip.ends) <= LONGEST_TRIP
         and all(0 <= start <= end < math.inf for start, end in zip(trip.starts, trip.ends, strict=True))
         and all(0 <= sight < len(SIGHTS) for sight in trip.sights)
+        and is_sound(progress.footprint)
     )
     return None if sound and model.accepts(progress) else BAD_PROGRESS
 
@@ -89,10 +91,13 @@ class Permits:
         for pair in self._pairs.values():
             pair.permission = None
 
+    def is_news(self, progress: Progress) -> bool:
+        return self._progress is None or progress.stamp > self._progress.born.ros
+
     def on_progress(self, progress: Progress, now: Now) -> bool:
         """Whether it was sound, and news."""
         old, run, step = self._progress, progress.run, progress.step
-        content = progress[:-1]  # the situation is for the planner alone
+        content = progress[:-1]  # the situation has arrays, which cannot be compared
         self._progress = new = self._newer(old, content, progress_fault(self.model, progress), progress.stamp, now)
         if new is old:
             return False

@@ -5,7 +5,7 @@ import numpy as np
 from axpomcp_ros.models import Belief
 from axpomcp_ros.models.braking import TICK
 from axpomcp_ros.models.site import Site
-from axpomcp_ros.models.situation import BRAKING
+from axpomcp_ros.models.situation import BRAKING, WALK
 from axpomcp_ros.models.trip import UNSEEN, Progress
 from axpomcp_ros.shield.decision import Objection, Shield
 from axpomcp_ros.shield.odometer import Odometer
@@ -24,12 +24,15 @@ class SiteOutlook:
         self._reported_at = 0.0  # the metres that the robot had gone since its scan, when the newest report came
         self._unseen, self._unsurprised = False, 0
         self._objection: Objection | None = None
+        self.somebody_is_about = True  # so near that they and the robot could meet before it is slow
+        self._about = (model.mps[-1] + WALK) * model.seconds_to_slow(-1)
         self.levels: list[int] = []  # only the highest that is permitted
 
     def compare(self, progress: Progress) -> None:
         model, before, features = self.model, self._margins, np.array(progress.features)
         self._margins = [model.measures(features, level)[BRAKING].tolist() for level in range(1, len(model.mps))]
         self._unseen, self._reported_at = UNSEEN in progress.trip.sights, self._odometer.since_report
+        self.somebody_is_about = model.person_distance_in(progress.features) < self._about
         surprises = (
             below
             for below, pair in enumerate(zip(before, self._margins, strict=False))

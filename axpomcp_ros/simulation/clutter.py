@@ -8,6 +8,7 @@ from axpomcp_ros.site.occupancy import Map
 
 BOX, TABLE_LEG, STOCK = 0.3, 0.02, (0.1, 0.25)  # radii, in metres
 TABLE = 0.25  # from its centre to its legs, along each axis
+BOX_HEIGHT, TABLE_HEIGHT, STOCK_HEIGHT = 0.35, 0.72, 1.0  # metres
 MOVABLE = 4.0  # square metres round a mapped block, at most, for it to be a pallet or the like
 GONE, PUSHED, PUSH = 0.25, 0.4, 0.4  # the shares of those that have gone and that were pushed; and metres, at most
 
@@ -26,6 +27,15 @@ def out_of_date(static: Map, rng: np.random.Generator) -> Map:
             cells += np.round(rng.uniform(-PUSH, PUSH, 2) / static.resolution).astype(int)
             walls[tuple(cells.clip(0, np.array(walls.shape) - 1).T)] = True
     return static._replace(walls=walls, floor=floor & ~walls)
+
+
+def cylinders(discs: np.ndarray) -> np.ndarray:
+    """What `scatter` gave, as [cylinder, (x, y, radius, bottom, top)], with the tables' tops."""
+    radii = discs[:, 2]
+    tops = np.select([radii == BOX, radii == TABLE_LEG], [BOX_HEIGHT, TABLE_HEIGHT], STOCK_HEIGHT)
+    centres = discs[radii == TABLE_LEG, :2].reshape(-1, 4, 2).mean(axis=1)
+    boards = np.column_stack([centres, np.tile((1.5 * TABLE, TABLE_HEIGHT, TABLE_HEIGHT + 0.03), (len(centres), 1))])
+    return np.vstack([np.column_stack([discs, np.zeros(len(discs)), tops]), boards])
 
 
 def scatter(static: Map, ways: Ways, boxes: int, others: int, rng: np.random.Generator) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy import ndimage
 from axpomcp_ros.simulation.ways import Ways
 from axpomcp_ros.site.line import Pose
 
-RADIUS = 0.2  # metres
+RADIUS, WAIST, HEIGHT = 0.2, 0.85, 1.7  # metres
 HAUNTS, SPOTS, SPREAD = 4, 8, 3.0  # parts of the floor, the places in each that people go to, and metres between them
 LOYALTY = 0.95  # the chance that the next walk stays in the same part
 PACE, PAUSE = (0.8, 1.5), (2.0, 12.0)  # m/s, and seconds at each spot
@@ -46,6 +46,13 @@ class Crowd:
         swing = STEP / 2 * (2 * np.abs(self._walked / STEP % 2 - 1) - 1) * np.minimum(self._speeds / PACE[0], 1)
         places = self._places[:, None] + np.outer(self._facing * (swing + 1j * HIPS), (1, -1))
         return np.stack([places.real, places.imag, np.repeat(self._shins[:, None], 2, axis=1)], axis=2)
+
+    @property
+    def cylinders(self) -> np.ndarray:
+        """[cylinder, (x, y, radius, bottom, top)]: the legs, and a trunk above them."""
+        legs, places = self.legs.reshape(-1, 3), self._places
+        trunks = np.column_stack([places.real, places.imag, np.tile((RADIUS, WAIST, HEIGHT), (len(places), 1))])
+        return np.vstack([np.column_stack([legs, np.tile((0, WAIST), (len(legs), 1))]), trunks])
 
     def move(self, seconds: float, robot: Pose, speed: float) -> None:
         away = self._away_from(robot, speed)

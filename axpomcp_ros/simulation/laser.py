@@ -49,9 +49,7 @@ def cast(
     scan = Scan(np.full(beams, np.inf), -math.pi, math.tau / beams, range_max=reach)
     angles, ranges = pose.yaw + scan.angle_min + scan.angle_increment * np.arange(beams), scan.ranges
     if static:
-        column, row = np.subtract(pose[:2], static.origin) / static.resolution
-        cells = _to_walls(static.walls, row, column, angles, reach / static.resolution)
-        ranges = cells * static.resolution
+        ranges = to_walls(pose, static, angles, reach)
     centres, radii = discs[:, :2] - pose[:2], discs[:, 2]
     along = np.column_stack([np.cos(angles), np.sin(angles)]) @ centres.T
     inside = radii**2 - (centres**2).sum(axis=1) + along**2
@@ -60,6 +58,11 @@ def cast(
     ranges[ranges < scan.range_min] = -np.inf
     ranges[ranges > scan.range_max] = np.inf
     return scan._replace(ranges=ranges.astype(np.float32))
+
+
+def to_walls(pose: Pose, static: Map, angles: np.ndarray, reach: float) -> np.ndarray:
+    column, row = np.subtract(pose[:2], static.origin) / static.resolution
+    return _to_walls(static.walls, row, column, angles, reach / static.resolution) * static.resolution
 
 
 def flawed(scan: Scan, rng: np.random.Generator) -> Scan:

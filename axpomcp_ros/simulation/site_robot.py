@@ -10,8 +10,8 @@ from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.perception.paths import nearest
 from axpomcp_ros.shield.gate import ZERO, Command
-from axpomcp_ros.simulation import crowd, laser
-from axpomcp_ros.simulation.clutter import out_of_date, scatter
+from axpomcp_ros.simulation import crowd, laser, lidar
+from axpomcp_ros.simulation.clutter import cylinders, out_of_date, scatter
 from axpomcp_ros.simulation.follower import moved, pursue
 from axpomcp_ros.simulation.ways import Ways
 from axpomcp_ros.site.floor import map_of
@@ -23,7 +23,8 @@ ACCELERATION = 0.5  # m/s^2
 NEAREST_TARGET, ARRIVED = 0.5, 0.15  # metres
 REST = 1.5  # seconds from reaching a station until it sets off again
 LOOKAHEAD = 4  # in reaction times; any less, and the robot weaves
-LASER_RANGE = 8.0
+LASER_RANGE, CENTRE = 8.0, Pose(0.0, 0.0, 0.0)
+PITCH = math.radians(2)  # by which it rocks as it drives
 POSE_ERROR, CORRECTIONS = np.array([0.03, 0.03, 0.008]), 0.25  # the localiser's, and metres between its jumps
 ENCOUNTER = 3.0  # seconds within which near misses with one person are one
 
@@ -101,11 +102,15 @@ class SiteRobot:
     def summary(self) -> dict[str, Any]:
         return {"seconds": self.seconds, "metres": self.metres, "near_misses": self.collisions}
 
-    def scan(self, beams: int = 360) -> laser.Scan:
+    def scan(self, beams: int = 360, mount: Pose = CENTRE) -> laser.Scan:
         discs = np.vstack([self.crowd.legs.reshape(-1, 3), self.standing])
-        return laser.flawed(
-            laser.cast(self.pose, self.world.floor, discs, self._noise, beams, LASER_RANGE), self._noise
-        )
+        scan = laser.cast(self.pose.then(mount), self.world.floor, discs, self._noise, beams, LASER_RANGE)
+        return laser.flawed(scan, self._noise)
+
+    def cloud(self, sensor: lidar.Lidar) -> np.ndarray:
+        """[point, (x, y, z)] in the robot's frame, which does not know that it rocks."""
+        things, pitch = np.vstack([self.crowd.cylinders, cylinders(self.standing)]), PITCH * math.sin(self.metres * 3)
+        return sensor.cast(self.pose, self.world.floor, things, self._noise, pitch)
 
     def follow(self) -> Command:
         """What a path follower would ask for: top speed, less what it needs to stop at the station."""

@@ -7,36 +7,24 @@ from pathlib import Path
 import numpy as np
 
 from axpomcp_ros.files.errors import InputError, located
-from axpomcp_ros.files.schema import validate
+from axpomcp_ros.files.names import require_distinct
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.models.braking import Braking
 from axpomcp_ros.models.site import Site
-from axpomcp_ros.models.site_file import MAX_SEGMENTS, SEGMENT, SiteFile, segment_at
+from axpomcp_ros.models.site_file import MAX_SEGMENTS, SEGMENT, SiteFile, first_day, segment_at
+from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.site.map_file import load_map
 from axpomcp_ros.site.occupancy import Map
 
-# The difficulties, and the chance that a look finds somebody in each. Calibration keeps them.
-BUSY = {"clear": 0.002, "light": 0.1, "heavy": 0.5}
-NEVER_SEEN = [0, 0, 1]  # a look from the robot does not show what is round the corner, so none changes this
+MAX_SITES = 32
 
 
 def new_site(
     static: Map, map_path: str, speeds: Sequence[float], braking: Braking, clearance: float, max_risk: float
 ) -> SiteFile:
-    names = {2: ["slow", "fast"], 3: ["slow", "medium", "fast"]}.get(len(speeds))
-    names = names or ["slow", *(f"speed{level}" for level in range(1, len(speeds) - 1)), "fast"]
-    content = {
-        "map": map_path,
-        "walls": static.fingerprint,
-        "max_risk": max_risk,
-        "clearance": clearance,
-        **braking._asdict(),
-        "difficulties": list(BUSY),
-        "busy": list(BUSY.values()),
-        "speeds": [{"name": name, "mps": mps} for name, mps in zip(names, speeds, strict=False)],
-        "prior": NEVER_SEEN,
-    }
-    return validate(SiteFile, content)
+    return first_day(speeds, braking, clearance, max_risk).model_copy(
+        update={"map": map_path, "walls": static.fingerprint}
+    )
 
 
 def segments_of(static: Map) -> list[int]:
@@ -61,6 +49,8 @@ def path_from(site_path: PathLike, map_path: PathLike) -> str:
 
 
 def map_of(site: Site) -> Map:
+    if site.map_path is None:
+        raise InputError(f"{site.name} is a robot file, which has no floor; make a site of it with `axpomcp site`")
     with located(f"{site.name}: map"):
         static = load_map(site.map_path)
         if static.fingerprint != site.file.walls:
@@ -69,3 +59,31 @@ def map_of(site: Site) -> Map:
                 f"`walls: '{static.fingerprint}'` in the site file; if not, run `axpomcp site` on it"
             )
     return static
+
+
+class Floors:
+    """The sites that one robot may be on. They share the `model`'s planner and rules, and may include it."""
+
+    def __init__(self, model: Site, sites: Sequence[SpeedModel] = ()) -> None:
+        if len(sites) > MAX_SITES:
+            raise InputError(f"there are {len(sites):,} sites, more than the limit of {MAX_SITES}")
+        self.maps = {model: map_of(model)} if model.map_path else {}
+        for site in sites:
+            if not isinstance(site, Site) or _robot_of(site) != _robot_of(model):
+                raise InputError(
+                    f"{site.name} is not a site with the speeds, braking, clearance, max_risk and slowest_only of "
+                    f"{model.name}; make them all from one robot file"
+                )
+            if not any((site.name, site.file) == (each.name, each.file) for each in self.maps):
+                self.maps[site] = map_of(site)
+        require_distinct([site.name for site in self.maps], "the list of sites, by their files' names,")
+        self.first = (model, self.maps[model]) if model.map_path else (None, None)  # until a map comes
+
+    def site_of(self, static: Map) -> Site | None:
+        """The one that fits it best, if any does."""
+        fits = {site: fit for site, own in self.maps.items() if (fit := static.fit_to(own))}
+        return max(fits, key=fits.__getitem__, default=None)
+
+
+def _robot_of(site: Site) -> tuple[str, float, bool]:
+    return site.fingerprint, site.max_risk, site.trusted

@@ -11,7 +11,11 @@ from axpomcp_ros.models.model import digest
 
 MAX_CELLS = 64_000_000
 OCCUPIED = 100  # in an OccupancyGrid; AMCL and the static layer take nothing less for a wall
+LIKELY = 65  # Cartographer's cells are graded, and hardly any get to that; the map saver takes this much
 ALIKE = 0.8  # the share of their walls that two maps of one site have in common
+ASKEW = 0.1  # metres by which two such maps may differ; Humble's map saver rounds the origin
+SAMPLE = 2000  # walls that stand for all
+STANCE = 0.45  # metres from a person's centre to where their legs may have been mapped
 
 
 class Map(NamedTuple):
@@ -44,14 +48,44 @@ class Map(NamedTuple):
         packed = hashlib.sha256(np.packbits(self.walls).tobytes()).hexdigest()
         return digest(packed, np.array([*self.walls.shape, self.resolution, *self.origin]))
 
-    def resembles(self, other: "Map") -> bool:
-        """Whether most walls of each are walls of the other."""
-        for one, another in [(self, other), (other, self)]:
-            cells = np.flatnonzero(one.walls)
-            points = one.centres(cells[:: len(cells) // 2000 + 1])
-            if len(cells) and another.has_wall(*points.T).mean() < ALIKE:
-                return False
-        return True
+    def has_wall_near(self, points: np.ndarray) -> np.ndarray:
+        """For [point, (x, y)], within ASKEW along either axis."""
+        cells = math.ceil(ASKEW / self.resolution)
+        shifts, (x, y) = np.linspace(-ASKEW, ASKEW, 2 * min(cells, 10) + 1)[:, None], points.T
+        return (self.has_wall(x + shifts, y + 0 * shifts) | self.has_wall(x + 0 * shifts, y + shifts)).any(axis=0)
+
+    def keeps(self, other: "Map") -> bool:
+        """Whether it has most of the other's walls, as a map that has grown does."""
+        return _share(self.has_wall_near(other._sample())) >= ALIKE
+
+    def fit_to(self, known: "Map") -> float:
+        """The share of their walls that they have in common; or 0 if they are not of one floor.
+
+        What this has beyond the floor that is `known` does not count.
+        """
+        own = self._sample()
+        shared = known.has_wall_near(own)
+        on_its_floor = known._replace(walls=~known.walls if known.floor is None else known.floor).has_wall(*own.T)
+        share = min(_share(shared[shared | on_its_floor]), _share(self.has_wall_near(known._sample())))
+        return share if share >= ALIKE else 0.0
+
+    def without_news_at(self, places: np.ndarray, old: "Map") -> "Map":
+        """Without the walls within a person's reach of each place that the `old` map did not have."""
+        walls, span = self.walls.copy() if len(places) else self.walls, math.ceil(STANCE / self.resolution)
+        for column, row in ((places - self.origin) // self.resolution).astype(int).tolist():
+            low, left = max(row - span, 0), max(column - span, 0)
+            rows, columns = np.nonzero(walls[low : max(row + span + 1, 0), left : max(column + span + 1, 0)])
+            cells = (rows + low) * walls.shape[1] + columns + left
+            walls.flat[cells[~old.has_wall_near(self.centres(cells))]] = False
+        return self._replace(walls=walls)
+
+    def _sample(self) -> np.ndarray:
+        cells = np.flatnonzero(self.walls)
+        return self.centres(cells[:: len(cells) // SAMPLE + 1])
+
+
+def _share(truths: np.ndarray) -> float:
+    return float(truths.mean()) if len(truths) else 1.0
 
 
 def from_grid(message: Any) -> Map:
@@ -62,4 +96,8 @@ def from_grid(message: Any) -> Map:
         0 < cells.size == info.height * info.width and 0 < info.resolution < math.inf and math.isfinite(sum(origin))
     ):
         raise InputError("the map's size, resolution or origin is not valid")
-    return Map(cells.reshape(info.height, info.width) == OCCUPIED, float(info.resolution), origin)
+    if cells.size > MAX_CELLS:
+        raise InputError(f"the map has more than the limit of {MAX_CELLS:,} cells")
+    certain, likely = cells == OCCUPIED, cells >= LIKELY
+    walls = certain if 2 * np.count_nonzero(certain) >= np.count_nonzero(likely) else likely
+    return Map(walls.reshape(info.height, info.width), float(info.resolution), origin)

@@ -6,9 +6,8 @@ import numpy as np
 
 from axpomcp_ros.models.braking import TICK
 from axpomcp_ros.models.examples import straight_on
-from axpomcp_ros.models.futures import WALK
 from axpomcp_ros.models.site import Site
-from axpomcp_ros.models.situation import PERSON
+from axpomcp_ros.models.situation import PERSON, WALK
 from axpomcp_ros.shield.decision import Shield
 
 CORNER = "a blind corner in a busy place"
@@ -32,7 +31,7 @@ def extent(model: Site) -> tuple[float, float]:
 def features_with(model: Site, case: str, x: float, y: float, chances: np.ndarray | None = None) -> np.ndarray:
     """The robot is at the origin, at top speed along x. `chances` are of the place's difficulties."""
     if case == CORNER:
-        chances = np.eye(len(model.busy))[model.busy.argmax()] if chances is None else chances
+        chances = model.busiest if chances is None else chances
         corner = x, y, model.behind_a_corner(chances)
         return model.measure(straight_on(model.mps, model.braking, corners=[corner]), chances)
     vx, vy = CASES[case]

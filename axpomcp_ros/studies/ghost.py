@@ -18,9 +18,9 @@ from axpomcp_ros.driving.shielded_planner import ShieldedPlanner
 from axpomcp_ros.models.braking import TICK
 from axpomcp_ros.models.trip import Progress
 from axpomcp_ros.perception.courses import SiteCourse
-from axpomcp_ros.perception.lookout import View
-from axpomcp_ros.perception.near_misses import NearMisses
-from axpomcp_ros.perception.paths import along_line
+from axpomcp_ros.perception.near_misses import Moving, NearMisses
+from axpomcp_ros.perception.paths import Motion, along_line
+from axpomcp_ros.perception.view import View
 from axpomcp_ros.site.line import Line, Pose
 
 LEAD_SECONDS, LONGEST_LEAD = 2.0, 2.5  # how far a ghost may gain: at top speed, and in metres
@@ -97,7 +97,7 @@ class Ghost:
         self._observer, self._top, self._shielded = driver.observer, top, shielded
         self._braking, self._acceleration = driver.gate.braking, driver.gate.limits.acceleration
         self._longest_lead, self._rng = lead_of(driver), np.random.default_rng(seed)
-        self._near_misses = NearMisses(driver.model.mps[0], driver.observer.course.clearance)
+        self._near_misses = NearMisses(driver.model.mps[0])
         self._lead, self._waits, self._owed = 0.0, True, 0.0
         self._position = self._speed = self._clock = 0.0
         self._interrupted: Interrupted | None = None
@@ -158,7 +158,7 @@ class Ghost:
         gate = self._shielded.gate
         before = Interrupted(gate.verdict.permitted, self._speed)
         progress = self._progress(moment, pose)
-        limited = self._shielded.limit((command, 0.0), self._clock, self._observer.run, progress)[0]
+        limited = self._shielded.limit(Motion(command), self._clock, self._observer.run, progress)[0]
         lost = self._interrupted
         if lost and gate.verdict.permitted >= lost.level and self._speed >= min(lost.speed, command) - 1e-6:
             self._interrupted = None
@@ -167,10 +167,10 @@ class Ghost:
         return limited
 
     def _count(self, view: View, pose: Pose, arrives: bool) -> None:
-        counter = self._near_misses
-        if arrives and counter.holds(view.things.bodies, pose, self._speed, self._braking):
+        counter, robot = self._near_misses, Moving(self._observer.body, self._braking, pose, Motion(self._speed))
+        if arrives and robot.would_reach(view.things.bodies):
             counter.begun_unseen(self._clock)
-        if counter.add(view.things.bodies, pose, self._speed, self._braking, self._clock):
+        if counter.add(view.things.bodies, robot, self._clock):
             self.near_misses.append((pose.x, pose.y))
 
     def _progress(self, moment: Moment, pose: Pose) -> Progress | None:
@@ -184,5 +184,6 @@ class Ghost:
 
             verdict = self._shielded.gate.verdict
             assert isinstance(self._observer.course, SiteCourse)
-            progress = self._observer.course.progress_along(path, self._speed, min(verdict.driven, verdict.permitted))
+            own = self._observer.course.progress_along(path, self._speed, min(verdict.driven, verdict.permitted))
+            progress = own._replace(footprint=progress.footprint)
         return progress and progress._replace(stamp=self._clock)

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
-from axpomcp_ros.calibration.events import Event, Located, Scanned
+from axpomcp_ros.calibration.events import Event, Located, Outlined, Scanned
 from axpomcp_ros.calibration.playback import CRUMB, Planned, with_plans
 from axpomcp_ros.driving.driver import Driver
 from axpomcp_ros.driving.live_planner import LivePlanner
 from axpomcp_ros.driving.shielded_planner import ShieldedPlanner
 from axpomcp_ros.files.csv_file import as_text
 from axpomcp_ros.files.errors import InputError
-from axpomcp_ros.perception.lookout import View
+from axpomcp_ros.perception.view import View
 from axpomcp_ros.planning.planner import Planner
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.shield.gate import Gate
@@ -41,6 +41,7 @@ class Replay:
     causes: dict[str, float]  # the share of the scans with each cause of the verdict
     faults: dict[str, tuple[float, float, float]]  # by reason: the share of the scans, and the first one's x and y
     permitted: list[tuple[float, float, float]]  # x, y and the mean permitted speed, along the path
+    elsewhere: float  # the share of the scans on a floor that has no site
     drift: Drift | None  # on a calibrated site
 
 
@@ -49,17 +50,19 @@ def replay(
 ) -> Replay:
     """`driver` must be new. `trace` gets a row of CSV for each change of its cap."""
     driver.recorded = True
-    player, has_map = _Player(driver, max_risks, trace), driver.observer.lookout.walls is not None
-    for event in with_plans(events, driver.observer.lookout.reach + lead_of(driver) + 0.5):
+    player, has_map = _Player(driver, max_risks, trace), driver.observer.walls is not None
+    for event in with_plans(events, driver.observer.reach + lead_of(driver) + 0.5):
         if isinstance(event, Planned):
             player.on_plan(event)
         elif isinstance(event, Located):
             driver.observer.on_pose(*event)
         elif isinstance(event, Scanned):
             driver.observer.on_scan(*event)
+        elif isinstance(event, Outlined):
+            driver.observer.on_footprint(event.footprint)
         elif isinstance(event, Map) and (driver.model.has_sights or not has_map):
             driver.observer.on_map(event)
-        if (view := driver.observer.view) and view is not player.view:
+        if (view := driver.observer.view) and view.follows(player.view):
             player.on_view(view)
     return player.result()
 
@@ -71,6 +74,7 @@ class _Player:
         self._way: Way | None = None  # while the robot drives
         self._last_way: Way | None = None
         self._metres = self._seconds = 0.0
+        self._elsewhere = 0  # scans
         self._shielded = self._ghosts(model.mps[-1], driver.gate.permits.shield)
         self._constant = [self._ghosts(speed, None) for speed in model.mps]
         self._trade_off = {
@@ -93,9 +97,9 @@ class _Player:
         def shielded() -> ShieldedPlanner | None:
             if not (shield and planner):
                 return None
-            return ShieldedPlanner(
-                LivePlanner(planner), Gate(shield, settings, accept_uncalibrated=settings.accept_uncalibrated)
-            )
+            gate = Gate(shield, settings, accept_uncalibrated=settings.accept_uncalibrated)
+            gate.replace_limits(driver.gate.speed_limits)
+            return ShieldedPlanner(LivePlanner(planner), gate)
 
         count = GHOSTS if lead_of(driver) and top > driver.model.mps[0] else 1
         return [Ghost(driver, top, shielded(), seed) for seed in range(count)]
@@ -113,9 +117,9 @@ class _Player:
         self.view, self._seconds = view, self._seconds + max(elapsed, 0)
         forward = driver.observer.velocity(view.stamp).forward
         asked = math.copysign(driver.model.mps[-1], forward) if abs(forward) > MOVING else 0.0
-        driver.limit((asked, 0.0), max(view.stamp, driver.observer.newest_stamp))
+        driver.limit((asked, 0.0), max(view.stamp, driver.observer.poses.newest_stamp))
         self._note(view)
-        if self._drift:
+        if self._drift and driver.site == driver.model.name:
             self._drift.add(driver.observer)
         if way:
             position = way.here + min(math.dist(way.line.pose_at(way.here - way.start)[:2], view.reported[:2]), CRUMB)
@@ -127,6 +131,7 @@ class _Player:
         driver, (x, y, _) = self.driver, view.robot
         verdict, cap = driver.verdict, round(driver.gate.cap, 3)
         self._causes[verdict.cause] += 1
+        self._elsewhere += driver.model.has_sights and not driver.site
         if driver.progress and driver.progress.fault:
             self._faults[driver.progress.fault[1]] += 1
             self._first_fault.setdefault(driver.progress.fault[1], (x, y))
@@ -161,5 +166,6 @@ class _Player:
             causes={cause: count / scans for cause, count in self._causes.most_common()},
             faults=faults,
             permitted=[(i * CELL, j * CELL, total / count) for (i, j), (count, total) in self._cells.items()],
+            elsewhere=self._elsewhere / scans,
             drift=self._drift.result() if self._drift else None,
         )

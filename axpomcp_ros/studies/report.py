@@ -12,6 +12,7 @@ from axpomcp_ros.files.text import PathLike, replacing
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.speeds import SpeedModel
 from axpomcp_ros.rules import Rules
+from axpomcp_ros.rules.limit_file import SpeedLimits
 from axpomcp_ros.rules.rule_file import Round, RuleFile
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.site.floor import map_of, segments_of
@@ -35,20 +36,23 @@ class Checked(NamedTuple):
 def write_report(
     path: PathLike,
     shield: Shield,
+    limits: SpeedLimits,
     *,
     checked: Checked | None = None,
     replay: Replay | None = None,
     static: Map | None = None,
 ) -> None:
-    """`static` is a route's map. A site has its own."""
+    """`static` is the map of a model that has none of its own."""
     model = shield.model
-    static = map_of(model) if isinstance(model, Site) else static
+    static = map_of(model) if isinstance(model, Site) and model.map_path else static
     page = jinja2.Environment(autoescape=True).from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
     html = page.render(
         model=model,
-        sentences=shield.sentences(),
+        sentences=shield.sentences() + limits.sentences(),
         replay=replay and isinstance(model, SpeedModel) and _replay(replay, model, static),
-        site=static and isinstance(model, Site) and _site(shield, model, static, replay),
+        site=isinstance(model, Site) and _distances(shield),
+        floor=static and isinstance(model, Site) and model.map_path and _floor(shield, model, static, replay),
+        zones=limits.zones and _embedded(site_plots.zones(limits.zones, static)),
         checked=checked and shield.rules and _checked(shield.rules, *checked),
     )
     with replacing(path) as output:
@@ -67,7 +71,7 @@ def _replay(replay: Replay, model: SpeedModel, static: Map | None) -> dict[str, 
     }
 
 
-def _site(shield: Shield, model: Site, static: Map, replay: Replay | None) -> dict[str, Any]:
+def _floor(shield: Shield, model: Site, static: Map, replay: Replay | None) -> dict[str, Any]:
     segments = segments_of(static)
     drifted = [(place.x, place.y) for place in replay.drift.places] if replay and replay.drift else []
     return {
@@ -75,6 +79,11 @@ def _site(shield: Shield, model: Site, static: Map, replay: Replay | None) -> di
         "busy": _embedded(site_plots.busy_floor(model, static, drifted)),
         "segments": len(segments),
         "never_seen": sum(segment not in model.priors for segment in segments),
+    }
+
+
+def _distances(shield: Shield) -> dict[str, Any]:
+    return {
         "distances": distance_rows(shield),
         "floors": [_embedded(figure) for figure in site_plots.rule_floors(shield)],
     }

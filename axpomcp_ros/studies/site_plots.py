@@ -48,6 +48,15 @@ def busy_floor(model: Site, static: Map, drifted: Sequence[tuple[float, float]] 
 
 
 @styled()
+def zones(corners: Mapping[str, np.ndarray], static: Map | None) -> Figure:
+    figure, axes = floor_plan(static)
+    for name, own in corners.items():
+        axes.fill(*own.T, color=COLOURS[0], alpha=0.35)
+        axes.text(*own.mean(axis=0), name, ha="center", va="center", parse_math=False, clip_on=True)
+    return figure
+
+
+@styled()
 def corner_speeds(shield: Shield, static: Map) -> Figure:
     model = shield.model
     assert isinstance(model, Site)

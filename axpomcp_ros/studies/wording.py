@@ -44,6 +44,8 @@ def notes(replay: Replay, model: SpeedModel) -> list[str]:
     ]
     if not model.trusted:
         found.append("The model is NOT calibrated, so the shield permits only the slowest speed.")
+    if replay.elsewhere > NOTABLE:
+        found.append(f"In {replay.elsewhere:.0%} of the scans the map is of no site, so it drives as on a first day.")
     if replay.drift:
         found.append(replay.drift.sentence)
         if replay.drift.never_seen > NOTABLE:

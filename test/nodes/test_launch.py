@@ -9,9 +9,12 @@ import sys
 import pytest
 from axpomcp_ros.msg import RunSummary, Verdict
 from axpomcp_ros.srv import LoadRules, SynthesizeRules
+from equipped_robot import EquippedRobot
 from geometry_msgs.msg import Twist
 from rosgraph_msgs.msg import Clock
 from samples import known_floor, segments, write_variant
+
+from axpomcp_ros.nodes.messages import RECENT
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ros2launch"), reason="launch_ros is not installed")
 
@@ -166,3 +169,25 @@ def test_simulation_on_a_site_starts_the_observer_by_itself(graph, launch):
     process = launch("simulation", model=model, rules="none", people=1, trips=2, real_time_factor=50)
     graph.wait(lambda: summaries and process.poll() == 0, "the launch to end")
     assert summaries[0].metres / summaries[0].seconds > 0.4
+
+
+def test_a_robot_file_is_all_that_a_launch_needs(graph, launch):
+    equipped = EquippedRobot(graph)
+    launch("robot", robot_file=equipped.file, pose_source="pose")
+    equipped.until("permitted")
+
+
+def test_sites_and_limits_reach_the_nodes_and_tf_gives_each_sensors_place(graph, launch):
+    from tf2_msgs.msg import TFMessage
+
+    equipped, sent = EquippedRobot(graph, mounts=None), graph.listen(Twist, "cmd_vel_out")
+    tf = graph.node.create_publisher(TFMessage, "tf", RECENT)
+    graph.node.create_timer(0.05, lambda: tf.publish(TFMessage(transforms=equipped.transforms())))
+    equipped.frame, equipped.outline, equipped.command = "odom", [[2, 0], [0, 0.3], [0, -0.3]], (0.0, 1.0)
+    (limits := graph.folder / "limits.yaml").write_text("limits: [{mps: 0.25, site: hall}]")
+    launch("robot", robot_file=equipped.file, sites=graph.folder / "hall.yaml", rules="none", limits=limits)
+    equipped.until("limit")
+    graph.wait(lambda: sent[-1].angular.z == pytest.approx(0.25 / 2, rel=1e-3), "the long nose to be capped")
+    equipped.working, equipped.command = {"rear"}, (-1.2, 0.0)
+    graph.spin(1)
+    assert equipped.until("limit").permitted == 2
