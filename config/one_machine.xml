@@ -7,6 +7,8 @@
       <defaultUnicastLocatorList>
         <locator><udpv4/></locator>
       </defaultUnicastLocatorList>
+      <!-- Room for a whole point cloud. The system may allow less: see net.core.rmem_max. -->
+      <listenSocketBufferSize>4194304</listenSocketBufferSize>
       <!-- Fast DDS sometimes misses a new process until its next announcement, 3 s later. -->
       <builtin>
         <discovery_config>

@@ -13,3 +13,4 @@ float64[] outline       # x and y of each corner in the robot's frame, or none i
 float64 margin          # round that outline
 float64 slip            # radians from where the robot faces to where it goes
 float64[3] swing        # in a turn too tight for the way: forward, sideways and turn for each metre of the fastest corner
+float64[] suspects      # x and y of what stands and may be somebody; only a site's own limits heed them

@@ -177,3 +177,10 @@ def test_replay_counts_what_a_limit_costs(tmp_path):
     )
     assert (held.causes["limit"] > 0.9, "limit" in free.causes) == (True, False)
     assert held.metres / held.shielded.seconds == pytest.approx(0.4, rel=0.1)
+
+
+def test_somebody_whose_one_leg_hides_the_other_counts_for_a_limit(tmp_path):
+    scene = limited(tmp_path, "limits: [{mps: 0.8, when: person_distance < 1.5}]")
+    scene.furniture = np.array([(6, 6.9, 0.06)])
+    x, speed = scene.drive(START, 9).T
+    assert (speed[np.hypot(x - 6, 1.4) < 1.5].max(), len(scene.driver.people)) == pytest.approx((0.8, 0))

@@ -33,7 +33,7 @@ BRAKING = slice(ROOM, WALKING_BERTH + 1)  # if one of these is 0, something gets
 
 
 ROUND = np.zeros((0, 2))  # the outline of a robot that has no footprint
-NO_SWING = np.zeros(3)
+NO_SWING, NOBODY = np.zeros(3), np.zeros((0, 2))
 
 
 class Situation(NamedTuple):
@@ -53,6 +53,7 @@ class Situation(NamedTuple):
     margin: float = 0.0  # round the outline
     slip: float = 0.0  # radians from where the robot faces to where it goes
     swing: np.ndarray = NO_SWING  # forward, sideways and turn for each metre of its fastest corner, in a tight turn
+    suspects: np.ndarray = NOBODY  # [place, (x, y)] where something stands that may be somebody; only limits heed them
 
     def is_sound(self, levels: int) -> bool:
         """Compiled code checks no index, so whatever comes in a message is checked here."""

@@ -29,7 +29,8 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 DISCOVERY = 4.0  # seconds; Fast DDS announces a process again after 3
 SILENCE = 0.35  # seconds with no verdict, after which the watchdog stops the robot
 MAX_TEXT = 4096  # characters of a name or a path in a request
-MAX_TABLE = 1 << 15  # numbers in a table of a situation
+TABLES = {"way": 3, "people": WALKS + 1, "corners": PROBABILITY + 1, "outline": 2, "suspects": 2}  # of a situation
+MAX_TABLE = 1 << 15  # numbers in one
 LAST_WORD = Duration(seconds=0.5)  # that a stopping node waits for its last message to arrive
 
 POSES = {"odometry": Odometry, "pose": PoseStamped, "pose_with_covariance": PoseWithCovarianceStamped}
@@ -105,14 +106,13 @@ def from_progress(m: Progress, levels: int | None = None) -> trip.Progress:
 
 def from_situation(m: Any, levels: int) -> Situation | None:
     """None if it makes no sense."""
-    tables = {"way": 3, "people": WALKS + 1, "corners": PROBABILITY + 1, "outline": 2}
-    if any(len(getattr(m, name)) % columns or len(getattr(m, name)) > MAX_TABLE for name, columns in tables.items()):
-        return None
-    way, people, corners, outline = (
-        np.array(getattr(m, name)).reshape(-1, columns) for name, columns in tables.items()
-    )
-    robot = m.speed, m.level, m.late, m.deceleration, m.reaction_time, outline, m.margin, m.slip, np.array(m.swing)
-    situation = Situation(way, m.reach, people, corners, np.array(m.room), *robot)
+    fields: dict[str, Any] = {name: getattr(m, name) for name in Situation._fields}
+    for name, columns in TABLES.items():
+        if len(fields[name]) % columns or len(fields[name]) > MAX_TABLE:
+            return None
+        fields[name] = np.array(fields[name]).reshape(-1, columns)
+    fields["room"], fields["swing"] = np.array(m.room), np.array(m.swing)
+    situation = Situation(**fields)
     return situation if situation.is_sound(levels) else None
 
 

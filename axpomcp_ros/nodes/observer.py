@@ -153,6 +153,7 @@ class ObserverNode(Adapter):
 
     def tick(self) -> None:
         self.locate()
+        self.senses.match_publishers()
         now = time.monotonic()
         if now - self.diagnosed >= PERIOD and now - self.started > DISCOVERY:
             self.diagnosed = now

@@ -18,6 +18,7 @@ from axpomcp_ros.site.geometry import flattened, seconds
 from axpomcp_ros.site.line import Pose
 
 NEWEST = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)  # a backlog would only be late
+NEWEST_WHOLE = QoSProfile(depth=2)
 
 
 class Senses:
@@ -30,13 +31,11 @@ class Senses:
         lookup = frames.on_robot if frames else lambda _: None
         self._mounting = Mounting(observer.settings, lookup, lone_laser=not frames and len(topics.scan) == 1)
         self._footprint = PublishedFootprint()
-        self._faults: dict[str, str] = {}  # by topic
-        kinds = (LaserScan, topics.scan, qos_profile_sensor_data), (PointCloud2, topics.clouds, NEWEST)
-        for kind, names, qos in kinds:
-            for name in names:
-                topic = node.resolve_topic_name(name)
-                self._faults[topic] = "nothing has come"
-                node.create_subscription(kind, name, functools.partial(self._on_scan, topic), qos)
+        lasers, clouds = ([node.resolve_topic_name(name) for name in names] for names in (topics.scan, topics.clouds))
+        self._faults = dict.fromkeys([*lasers, *clouds], "nothing has come")  # by topic
+        for topic in lasers:
+            self._subscribe(LaserScan, topic, qos_profile_sensor_data)
+        self._clouds = [self._subscribe(PointCloud2, topic, NEWEST) for topic in clouds]
         if topics.footprint_topic:
             node.create_subscription(PolygonStamped, topics.footprint_topic, self._on_footprint, NEWEST)
 
@@ -44,6 +43,18 @@ class Senses:
     def troubles(self) -> dict[str, str]:
         """Why each sensor that is not used is not."""
         return self._faults | self._observer.sensors.troubles
+
+    def match_publishers(self) -> None:
+        """A large cloud comes in many packets, and is lost with any one, unless both ends are reliable."""
+        for index, old in enumerate(self._clouds):
+            offered = {each.qos_profile.reliability for each in self._node.get_publishers_info_by_topic(old.topic_name)}
+            wanted = NEWEST_WHOLE if offered == {ReliabilityPolicy.RELIABLE} else NEWEST
+            if wanted.reliability != old.qos_profile.reliability:
+                self._clouds[index] = self._subscribe(PointCloud2, old.topic_name, wanted)
+                self._node.destroy_subscription(old)
+
+    def _subscribe(self, kind: Any, topic: str, qos: QoSProfile) -> Any:
+        return self._node.create_subscription(kind, topic, functools.partial(self._on_scan, topic), qos)
 
     def _on_scan(self, topic: str, message: Any) -> None:
         try:

@@ -58,7 +58,7 @@ class Prospect:
             corner[2] = model.behind_a_corner(self._chances_at(x, y))
         room, own = np.zeros(len(model.mps)), (speed, level, self._late, *robot.braking)
         shape = robot.body.outline, robot.body.width, robot.command.direction, _swing(robot.body, robot.command)
-        situation = Situation(way, self._reach, self._people, corners, room, *own, *shape)
+        situation = Situation(way, self._reach, self._people, corners, room, *own, *shape, found.suspects)
         if not (robot.unseen or self.view.touched):
             fill_room(model.robot, situation, found.solids, found.poles, robot.age)
         chances = self._chances_at(*way[self._committed, :2].tolist())

@@ -11,7 +11,7 @@ from axpomcp_ros.perception.view import View
 
 def sights_along(path: np.ndarray, view: View, steps: Steps, body: Body, age: float) -> tuple[int, ...]:
     """`path` is where the robot is at the steps' `metres`, in the map frame. The view is `age` seconds old."""
-    _, people, solids, poles = view.things
+    _, people, solids, poles, _ = view.things
     swept = np.vstack([things.aged(people, age), things.standing(solids)])
     hit = fields.hits(swept, steps.fields, path, body)
     hit |= fields.hits(things.standing(poles), steps.way, path[len(steps.fields.times) :], body)

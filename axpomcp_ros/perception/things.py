@@ -17,7 +17,7 @@ BLINK = 0.25  # seconds for which a shape may come or go by chance
 CONVINCING = 0.7  # the share of its last scans in which what never moved must have had a person's shape
 UNWATCHED = 1.0  # m/s at which somebody may have moved since the scan
 
-_NOTHING, _PERSON, _SOLID, _POLE = range(4)
+_NOTHING, _PERSON, _SOLID, _POLE, _SUSPECT = range(5)
 
 
 class Things(NamedTuple):
@@ -27,6 +27,7 @@ class Things(NamedTuple):
     people: np.ndarray  # discs that cover those, and whoever is there with no return, as in a Situation
     solids: np.ndarray  # what stands, and could be somebody, hide somebody or be a parked vehicle
     poles: np.ndarray  # what stands, and is too thin for that
+    suspects: np.ndarray  # the centres of those solids that look like a leg or a body: one leg may hide the other
 
     @property
     def points(self) -> np.ndarray:
@@ -70,12 +71,8 @@ def _gather(
     sensor: tuple[float, float],
 ) -> tuple:
     most = len(points) + len(tracks) + len(others)
-    returns, counts, people, count = (
-        np.empty((_POLE + 1, most, 2)),
-        np.zeros(_POLE + 1, np.int64),
-        np.zeros((most, WALKS + 1)),
-        0,
-    )
+    returns, counts = np.empty((_SUSPECT + 1, most, 2)), np.zeros(_SUSPECT + 1, np.int64)
+    people, count = np.zeros((most, WALKS + 1)), 0
     for i in range(len(points)):
         if members[i] >= 0:
             owner, x, y = owners[members[i]], points[i, 0], points[i, 1]
@@ -84,6 +81,9 @@ def _gather(
             if kind == _PERSON:
                 count = _add(people, count, tracks[owner].x, tracks[owner].y, PERSON, 0.0, _course(tracks[owner]))
                 count = _add(people, count, x, y, PART, APART, _course(tracks[owner]))
+    for i, cluster in enumerate(clusters):
+        if (cluster.leg or cluster.shaped) and _kind(cluster, tracks, owners[i]) == _SOLID:
+            _put(returns, counts, _SUSPECT, cluster.x, cluster.y)
     for track in tracks:
         if track.unseen > 0 and track.evidence >= 1:
             at_hand = track.covered or math.hypot(track.x - sensor[0], track.y - sensor[1]) < AT_HAND
@@ -98,7 +98,8 @@ def _gather(
     for i in range(len(others)):
         _put(returns, counts, _SOLID, others[i, 0], others[i, 1])
     bodies, solids = returns[_PERSON, : counts[_PERSON]], returns[_SOLID, : counts[_SOLID]]
-    return bodies.copy(), people[:count].copy(), solids.copy(), returns[_POLE, : counts[_POLE]].copy()
+    poles, suspects = returns[_POLE, : counts[_POLE]], returns[_SUSPECT, : counts[_SUSPECT]]
+    return bodies.copy(), people[:count].copy(), solids.copy(), poles.copy(), suspects.copy()
 
 
 @compiled

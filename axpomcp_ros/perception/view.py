@@ -52,13 +52,12 @@ def merged(views: Sequence[View]) -> View:
     if len(views) == 1:
         return views[0]
     newest = max(views, key=lambda view: view.stamp)
-    bodies, _, solids, poles = zip(*(view.things for view in views), strict=True)
     people = [_moved_on(view.things.people, newest.stamp - view.stamp) for view in views]
     discs, sensors = np.concatenate(people), np.repeat(np.arange(len(views)), list(map(len, people)))
     # A whole person comes before a part, and a track that has found its speed before one that has only begun.
     order = np.lexsort((-np.hypot(discs[:, VX], discs[:, VY]), -discs[:, RADIUS].round(1)))
     once = discs[order[originals(discs[order], sensors[order]) == np.arange(len(order))]]
-    found = Things(np.concatenate(bodies), once, np.concatenate(solids), np.concatenate(poles))
+    found = Things(*map(np.concatenate, zip(*(view.things for view in views), strict=True)))._replace(people=once)
     fans, walkers = tuple(fan for view in views for fan in view.fans), [view.walkers for view in views]
     return View(*newest[:3], fans, found, np.concatenate(walkers), any(view.touched for view in views))
 

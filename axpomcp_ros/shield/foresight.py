@@ -17,6 +17,7 @@ from axpomcp_ros.shield.decision import Objection
 
 # The m/s by which somebody may leave their course. A walker's takes in the tracker's error.
 WALKERS_CHANGE, STANDERS_CHANGE = 0.8, 0.35
+SUSPECT = 0.3  # metres round what may be one leg, within which its owner is
 
 
 class _Barrier(NamedTuple):
@@ -102,12 +103,20 @@ class _Way:
         if final not in self._distances:
             people, seconds = self._now.people, self._seconds(final)[:, None]
             places = people[:, X] + 1j * people[:, Y] + (people[:, VX] + 1j * people[:, VY]) * seconds
-            own = (places - self._places[:, None]) / self._headings[:, None]
-            apart = (_beyond(self._outline, own) if len(self._outline) else np.abs(own)) - people[:, RADIUS]
+            apart = self._from_the_robot(places) - people[:, RADIUS]
             doubt = np.where(people[:, WALKS] > 0, WALKERS_CHANGE, STANDERS_CHANGE) * seconds
-            least, most = ((apart + sign * doubt).min(axis=1, initial=FAR_AWAY).clip(0) for sign in (-1, 1))
-            self._distances[final] = least, most
+            least, most = ((apart + sign * doubt).min(axis=1, initial=FAR_AWAY) for sign in (-1, 1))
+            self._distances[final] = np.minimum(least, self._from_suspects).clip(0), most.clip(0)
         return self._distances[final]
+
+    @cached_property
+    def _from_suspects(self) -> np.ndarray:
+        return (self._from_the_robot(self._now.suspects @ (1, 1j)) - SUSPECT).min(axis=1, initial=FAR_AWAY)
+
+    def _from_the_robot(self, places: np.ndarray) -> np.ndarray:
+        """[point, place]: from its outline, or from its centre if it has none."""
+        own = (places - self._places[:, None]) / self._headings[:, None]
+        return _beyond(self._outline, own) if len(self._outline) else np.abs(own)
 
     @cached_property
     def _parts(self) -> np.ndarray:
