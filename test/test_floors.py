@@ -157,6 +157,7 @@ def test_what_cannot_serve_as_a_site_is_refused(tmp_path, axpomcp):
         with pytest.raises(InputError, match=words):
             Driver(hall, sites=sites)
     assert "axpomcp site" in axpomcp("calibrate", "robot.yaml", "bag", "-o", "out.yaml", fails=True)
-    (tmp_path / "robot.yaml").write_text("scan: front")
-    with pytest.raises(InputError, match="needs speeds"):
-        load_model(tmp_path / "robot.yaml")
+    for text, words in [("scan: front", "needs speeds"), (ROBOT + "footprnt: []", "did you mean 'footprint'")]:
+        (tmp_path / "robot.yaml").write_text(text)
+        with pytest.raises(InputError, match=words):
+            load_model(tmp_path / "robot.yaml")

@@ -134,7 +134,7 @@ def test_a_recorded_map_that_is_not_the_sites_is_refused(tmp_path):
     own = map_of(model)
     assert result(model, [own, *passes(own)]).segments
     with pytest.raises(InputError, match="the map in it is of another floor"):
-        result(model, [own._replace(origin=(0.5, 0.5)), *passes(own)])
+        result(model, [other := own._replace(origin=(0.5, 0.5)), *passes(other)])
 
 
 def test_a_parked_robot_holds_back_only_half_a_minute_of_its_recording():

@@ -61,7 +61,7 @@ def load_model(source: PathLike, *, horizon: int | None = None) -> Model:
         key = next((key for key in content if key.lower() == "kind"), "kind")
         if not content.get(key) and "walls" in content:
             raise InputError("kind is missing; a site has the line `kind: site`")
-        if not content.get(key) and content and set(map(plain, content)) <= RobotFile.model_fields.keys():
+        if not content.get(key) and _is_a_robot_file(set(map(plain, content))):
             return _floorless(validate(RobotFile, content), path.stem)
         content[key] = KINDS[index_of(str(content.get(key) or "velocity"), KINDS, "kind")]
         if content[key] == "rocksample":
@@ -79,6 +79,13 @@ def _site_file(content: dict[str, Any], path: Path) -> SiteFile:
     file, change = migrated(content)
     log.warning("%s: %s", path, change)
     return file
+
+
+def _is_a_robot_file(keys: set[str]) -> bool:
+    """A route has speeds too, but none of its other keys."""
+    return keys == {"speeds"} or (
+        "segments" not in keys and not keys.isdisjoint(RobotFile.model_fields.keys() - {"speeds"})
+    )
 
 
 def _floorless(robot: RobotFile, name: str) -> Site:

@@ -187,7 +187,7 @@ def test_sites_and_limits_reach_the_nodes_and_tf_gives_each_sensors_place(graph,
     (limits := graph.folder / "limits.yaml").write_text("limits: [{mps: 0.25, site: hall}]")
     launch("robot", robot_file=equipped.file, sites=graph.folder / "hall.yaml", rules="none", limits=limits)
     equipped.until("limit")
-    graph.wait(lambda: sent[-1].angular.z == pytest.approx(0.25 / 2, rel=1e-3), "the long nose to be capped")
+    graph.wait(lambda: sent and sent[-1].angular.z == pytest.approx(0.25 / 2, rel=1e-3), "the long nose to be capped")
     equipped.working, equipped.command = {"rear"}, (-1.2, 0.0)
     graph.spin(1)
-    assert equipped.until("limit").permitted == 2
+    graph.wait(lambda: equipped.until("limit").permitted == 2, "the rear scanner to serve alone")
