@@ -7,6 +7,10 @@ find_package(builtin_interfaces REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 
 file(GLOB interfaces RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
+# These two lie beside the code that reads them from bags, since that must work with no ROS.
+foreach(name Journal NearMiss)
+  list(APPEND interfaces ${PROJECT_SOURCE_DIR}/axpomcp_ros/bags:msg/${name}.msg)
+endforeach()
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES builtin_interfaces)
 
 # rosidl has made a Python package of this name, with its own __init__.py, and

@@ -24,10 +24,11 @@ FILES = [
     "routes",
     "sites",
     "robots",
+    "fleets",
     "real_floors",
     "commands",
 ]
-NEED_ROS = ["shield", "services", "clouds"]
+NEED_ROS = ["shield", "services", "clouds", "fleets"]
 
 
 def main():

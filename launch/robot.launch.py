@@ -24,6 +24,7 @@ ARGUMENTS = {
     "enable_stamped_cmd_vel": ("", "TwistStamped rather than Twist (default: as Nav2 in this distribution)"),
     "accept_uncalibrated": ("", "Go above the slowest speed on a route that is not calibrated (default false)"),
     "shadow": ("", "Report what the shield would do, but do NOT protect (default false)"),
+    "robot_name": ("", "In its journal (default: the namespace, or else the computer's name)"),
     "trace": ("", "A CSV file to add the planner's decisions to"),
     "use_sim_time": ("", "Follow /clock (default false)"),
     "namespace": ("", "The robot's namespace"),
@@ -53,7 +54,9 @@ def actions(launched):
     chain = {name: arguments[name] for name in ("cmd_vel_in", "cmd_vel_out")}
     senses = {name: arguments[name] for name in ("pose", "plan", "cmd_vel_in")}
     senses |= {"map": arguments["map_topic"], "/tf": "tf", "/tf_static": "tf_static"}  # TF as in Nav2
-    observer = start("observer", ["model", "sites", "pose_source", *robot["sensing"], clock, stamped], senses)
+    observer = start(
+        "observer", ["model", "sites", "robot_name", "pose_source", *robot["sensing"], clock, stamped], senses
+    )
     return [
         *([observer] if flag(arguments, "observer") else []),
         start("markers", ["model", "sites", *frames]),

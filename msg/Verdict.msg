@@ -66,6 +66,8 @@ bool stopping           # whether that command was all zeros
 bool commanded          # whether commands are coming to the shield
 string cause            # for programs: one of the CAUSE constants, or the cause in a Progress from a sensor of your own
 string reason           # a sentence for people
+float64 lost            # seconds that the shield has cost since it began
+float32[] outside       # on a site, by how much each level's rule is not met; 0 if it is
 bool shadow             # true: the cap is reported but NOT applied
 float64 max_risk        # the bound in force; the observer holds the robot's own near misses against it
 float64 deceleration    # m/s^2, and

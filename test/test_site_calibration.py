@@ -52,13 +52,22 @@ def test_a_fast_drive_teaches_as_much_as_a_slow_one_of_the_same_duration(tmp_pat
     )
 
 
-def test_calibrating_again_adds_to_what_is_known_and_keeps_the_rules_valid(tmp_path):
+def test_a_quiet_night_does_not_undo_the_day_and_the_rules_stay_valid(tmp_path):
     model = floor(tmp_path)
     day = added(model, passes(map_of(model), walker, count=6))
     night, both = (added(each, passes(map_of(model), count=6)) for each in (model, day))
-    assert busy_at(night, 11, 7) < 0.25 * busy_at(day, 11, 7) < busy_at(both, 11, 7) < 0.75 * busy_at(day, 11, 7)
+    assert busy_at(night, 11, 7) < 0.25 * busy_at(day, 11, 7)
+    assert busy_at(both, 11, 7) == pytest.approx(busy_at(day, 11, 7), rel=0.03)
     assert both.recorded.minutes == pytest.approx(2 * day.recorded.minutes, abs=0.1)
     assert both.fingerprint == day.fingerprint == model.fingerprint
+
+
+def test_a_drive_that_is_given_twice_counts_once(tmp_path):
+    model = floor(tmp_path)
+    once, tally = added(model, passes(map_of(model), walker)), tallied(model, passes(map_of(model), walker))
+    tally.add_drive(passes(map_of(model), walker), Sensing())
+    assert site_tables.calibrate(tally) == result(once, passes(map_of(model), walker)) == once.file
+    assert "counts once" in site_tables.notes(tally)[0]
 
 
 def test_no_calibration_shrinks_the_berth_round_somebody_in_view(tmp_path):

@@ -70,6 +70,8 @@ class Bag:
                 self._stack.close()
                 self._open = part, self._stack.enter_context(opened(part))
             yield self._open[1]
+        except InputError:
+            raise
         except OSError as error:
             raise InputError(f"{part.name} cannot be read: {error.strerror or error}") from None
         except Exception as error:  # a damaged bag fails in whichever of many decoders meets the damage

@@ -18,6 +18,8 @@ from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from axpomcp_ros.bags.finding import PACKED, kind_of
+from axpomcp_ros.driving.journal import FORMAT
+from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.leftovers import scratch_folder
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no message in CDR begins so
@@ -26,7 +28,13 @@ RECOVERY = {
     ".db3": "sqlite3's `.recover`",
     ".bag": "`rosbag reindex`",
 }
-_STANDARD_TYPES = get_typestore(Stores.LATEST)
+_OURS = {
+    kind: fields
+    for path in (Path(__file__).parent / "msg").glob("*.msg")
+    for kind, fields in get_types_from_msg(path.read_text(), f"axpomcp_ros/msg/{path.stem}").items()
+}
+TYPES = get_typestore(Stores.LATEST)
+TYPES.register(_OURS)
 
 
 class Channel(NamedTuple):
@@ -64,13 +72,15 @@ def opened(path: Path) -> Iterator[Storage]:
 
 
 class _Cdr:
-    """The few types that are read have not changed in any ROS 2, so a bag's own definitions are not needed."""
+    """A bag's own definitions are not needed: the standard types have never changed, and ours begin with a format."""
 
     def decode(self, raw: Raw) -> Any:
         content = raw.content
         if content[:4] == ZSTD_MAGIC:
             content = zstandard.decompress(content)
-        return _STANDARD_TYPES.deserialize_cdr(content, raw.kind)
+        if raw.kind in _OURS and content[4] != FORMAT:
+            raise InputError(f"{raw.topic} is of format {content[4]}, and this version of axpomcp_ros reads {FORMAT}")
+        return TYPES.deserialize_cdr(content, raw.kind)
 
 
 class _Mcap(_Cdr):

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from axpomcp_ros.calibration.site_tally import SiteTally
+from axpomcp_ros.calibration.site_tally import Looked, SiteTally
+from axpomcp_ros.calibration.weighing import weigh
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import validate
-from axpomcp_ros.models.basis import MAX_PLACES, Recorded
+from axpomcp_ros.models.basis import MAX_PLACES, MAX_SEEN, Recorded
+from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.site_file import SiteFile, centre_of, segment_at
 
 FEWEST_SECONDS = 20.0
@@ -18,23 +20,31 @@ SEGMENT_VISITS = 3  # to the site as a whole, for a segment that is new
 
 
 def calibrate(tally: SiteTally) -> SiteFile:
-    if tally.seconds < FEWEST_SECONDS:
-        raise InputError(
-            f"the recordings are too short: {tally.seconds:.0f} s with {tally.scans:,} scans that have a pose, where "
-            f"at least {FEWEST_SECONDS:.0f} s are needed. Record the robot as it drives about the site"
-        )
     file = tally.model.file
-    known = {segment_at(*row[:2]): np.array(row[2:]) for row in file.segments}
-    weights = known | _weights(tally, known) if tally.visits else known
+    if tally.seen.repeats and not tally.seconds:
+        return file
+    if tally.seconds < FEWEST_SECONDS and not tally.seen.repeats:
+        scans = f" with {tally.scans:,} scans that have a pose" if tally.scans else ""
+        raise InputError(
+            f"the recordings are too short: {tally.seconds:.0f} s{scans}, where at least {FEWEST_SECONDS:.0f} s are "
+            "needed. Record the robot as it drives about the site"
+        )
+    weights = {segment_at(*row[:2]): np.array(row[2:]) for row in file.segments}
+    before = file.recorded or Recorded(metres=0, minutes=0, near_misses=0)
+    if tally.hours:
+        weighed = weigh(tally.hours, before)
+        known = {segment: _faded(visits, weighed.kept) for segment, visits in weights.items()}
+        weights = known | _weights(tally.model, weighed.visits, known)
+        before = before.model_copy(update={"newest": weighed.newest, "busiest": round(weighed.busiest, 5)})
     segments = [
         [*centre_of(segment), *(float(f"{each:.4g}") for each in weights[segment])] for segment in sorted(weights)
     ]
-    changes = {"segments": segments, "recorded": _recorded(tally, weights), "slowest_only": False}
+    changes = {"segments": segments, "recorded": _recorded(tally, weights, before), "slowest_only": False}
     return validate(SiteFile, file.model_dump() | changes)
 
 
 def notes(tally: SiteTally) -> list[str]:
-    found = []
+    found = ["What was given twice, or had been counted before, counts once."] if tally.seen.repeats else []
     if tally.sparse > tally.scans / 2:
         found.append(
             "Most scans are too far apart to see anybody move, so they taught nothing. Record at 5 Hz or more."
@@ -44,13 +54,17 @@ def notes(tally: SiteTally) -> list[str]:
     return found
 
 
-def _weights(tally: SiteTally, known: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+def _faded(visits: np.ndarray, kept: float) -> np.ndarray:
+    """Never to less than a new segment starts from."""
+    return visits * min(max(kept, SEGMENT_VISITS / visits.sum()), 1)
+
+
+def _weights(model: Site, added: dict[Looked, float], known: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
     """Each segment's visits by difficulty, added to those that are `known`.
 
     A visit's difficulty is hidden, so this is EM: first for the whole site, and then for each segment.
     """
-    model, repeats = tally.model, np.array(list(tally.visits.values()), float)
-    segments, quiet, busy = np.array(list(tally.visits)).T
+    repeats, (segments, quiet, busy) = np.array(list(added.values())), np.array(list(added)).T
     likelihoods = (1 - model.busy) ** quiet[:, None] * model.busy ** busy[:, None]
 
     def fitted(groups: np.ndarray, before: np.ndarray) -> np.ndarray:
@@ -67,15 +81,16 @@ def _weights(tally: SiteTally, known: dict[int, np.ndarray]) -> dict[int, np.nda
     return dict(zip(seen.tolist(), fitted(groups, np.array(before)), strict=True))
 
 
-def _recorded(tally: SiteTally, weights: dict[int, np.ndarray]) -> dict[str, Any]:
-    before = tally.model.recorded or Recorded(metres=0, minutes=0, near_misses=0)
-    finds = sum(count * busy for (_, _, busy), count in tally.visits.items())
+def _recorded(tally: SiteTally, weights: dict[int, np.ndarray], before: Recorded) -> dict[str, Any]:
+    visits = tally.visits
+    finds = sum(count * busy for (_, _, busy), count in visits.items())
     expected = sum(
         count * (quiet + busy) * float(weights[segment] @ tally.model.busy / weights[segment].sum())
-        for (segment, quiet, busy), count in tally.visits.items()
+        for (segment, quiet, busy), count in visits.items()
     )
     minutes = before.minutes, tally.seconds / 60
-    return {
+    return before.model_dump() | {
+        "seen": list(tally.seen)[-MAX_SEEN:],
         "metres": round(before.metres + tally.metres),
         "minutes": round(sum(minutes), 1),
         "near_misses": before.near_misses + tally.marks,

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from axpomcp_ros.cli import calibration, checking, floors, nav2, planning, replay, synthesis
+from axpomcp_ros.cli import calibration, checking, floors, nav2, planning, replay, report, synthesis
 from axpomcp_ros.cli.interrupts import run_interruptibly
 from axpomcp_ros.files.errors import InputError
 
@@ -29,6 +29,7 @@ for command in (
     floors.route,
     calibration.calibrate,
     replay.replay,
+    report.report,
 ):
     app.command()(command)
 

@@ -20,7 +20,9 @@ Report = tuple[dict[str, Any], list[str]]  # as JSON, and as lines
 
 def calibrate(
     model: Annotated[str, Argument(metavar="MODEL", help="A site, or a model file with a route.")],
-    bags: Annotated[list[Path], Argument(metavar="BAG...", help="Drives at any speed, as bags of ROS 2 or ROS 1.")],
+    bags: Annotated[
+        list[Path], Argument(metavar="BAG...", help="Drives at any speed: their scans, or on a site their journals.")
+    ],
     output: o.Output,
     map_: o.MapPath = None,
     label: Annotated[
@@ -50,6 +52,7 @@ def calibrate(
     from axpomcp_ros.site.map_file import load_map
 
     with needs_extra("bags"):
+        from axpomcp_ros.bags.journals import is_light, journal_entries
         from axpomcp_ros.bags.reading import read_bag
         from axpomcp_ros.bags.topics import Choices
 
@@ -68,7 +71,10 @@ def calibrate(
     def read(tally: Any) -> None:
         for drive in drives:
             with located(drive.name), progress(f"Reading {drive.name}") as advance:
-                tally.add_drive(read_bag(drive, choices, settings, on_progress=advance), settings, static)
+                if isinstance(world, Site) and is_light(drive):
+                    tally.add_journal(journal_entries(drive))
+                else:
+                    tally.add_drive(read_bag(drive, choices, settings, on_progress=advance), settings, static)
         if collision_topic and not tally.marks:
             notes.append(f"Nothing was marked on {collision_topic}. It may be dead, so its silence lowers no risk.")
 
@@ -88,14 +94,16 @@ def calibrate(
 def _site(model: "Site", read: Reader, output: Path) -> Report:
     from axpomcp_ros.calibration import site_tables
     from axpomcp_ros.calibration.site_tally import SiteTally
+    from axpomcp_ros.calibration.weighing import busy_share
     from axpomcp_ros.site.floor import path_from
 
     tally = SiteTally(model)
     read(tally)
     file, notes = site_tables.calibrate(tally), site_tables.notes(tally)
-    seen, busy = len({segment for segment, *_ in tally.visits}), tally.busy_share
+    visits, scans = tally.visits, f"{tally.scans:,} scans, " if tally.scans else ""
+    seen, busy = len({segment for segment, *_ in visits}), busy_share(visits)
     lines = [
-        f"{tally.metres:,.0f} m driven, {tally.scans:,} scans, {seen:,} segments seen.",
+        f"{tally.metres:,.0f} m driven, {scans}{seen:,} segments seen.",
         f"Somebody was about in {busy:.1%} of the looks. The site now knows {len(file.segments):,} segments.",
         *notes,
     ]

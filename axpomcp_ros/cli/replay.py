@@ -97,8 +97,8 @@ def replay(
     if trade_off:
         figures.save(site_plots.trade_off(result, world), trade_off)
     if report:
-        static = driver.observer.walls.map if driver.observer.walls else None
-        write_report(report, driver.gate.permits.shield, driver.gate.speed_limits, replay=result, static=static)
+        maps = {"": driver.observer.walls.map} if driver.observer.walls else {}
+        write_report(report, driver.gate.permits.shield, driver.gate.speed_limits, replay=result, maps=maps)
 
     notes = [*disagreements(known, world), *wording.notes(result, world)]
     content = {
@@ -109,6 +109,7 @@ def replay(
         "scans": result.scans,
         "constant": [{"mps": mps, **_figures(each)} for mps, each in zip(world.mps, result.constant, strict=True)],
         "trade_off": [{"max_risk": risk, **_figures(each)} for risk, each in result.trade_off.items()],
+        "near_misses": [each._asdict() for each in result.recorded.near_misses] if result.recorded else [],
         "causes": result.causes,
         "limits": driver.gate.speed_limits.sentences(),
         "drift": result.drift

@@ -14,7 +14,7 @@ from sensor_msgs.msg import LaserScan, PointCloud2
 from axpomcp_ros.files.schema import validate
 from axpomcp_ros.models.robot_file import SENSING
 from axpomcp_ros.models.trip import UNSEEN
-from axpomcp_ros.msg import Limits, Progress, Verdict
+from axpomcp_ros.msg import InForce, Progress, Verdict
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.diagnostics import FIRST_DAY, ROUTINE, SHADOW
 from axpomcp_ros.nodes.messages import LATCHED, POSES, RECENT
@@ -69,8 +69,8 @@ class Checkup:
         self.reports: list[Progress] = []
         node.create_subscription(Verdict, "verdict", lambda message: self.verdicts.append(message), RECENT)
         node.create_subscription(Progress, "progress", lambda message: self.reports.append(message), RECENT)
-        self.limits: list[Limits] = []
-        node.create_subscription(Limits, "limits", lambda message: self.limits.append(message), LATCHED)
+        self.in_force: list[InForce] = []
+        node.create_subscription(InForce, "in_force", lambda message: self.in_force.append(message), LATCHED)
         self.suggestions: dict[str, str] = {}  # for the robot file
         self.floor = ""  # what the observer says of it
         self.troubles: dict[str, str] = {}  # and of each sensor that it does not use
@@ -165,7 +165,7 @@ class Checkup:
 
     def _site(self) -> list[Finding]:
         found = [Finding(NOTE if FIRST_DAY in self.floor else OK, "site", f"the observer {self.floor}")]
-        sentences = self.limits[-1].sentences if self.limits else []
+        sentences = self.in_force[-1].limits if self.in_force else []
         return (found if "site" in self.floor else []) + [Finding(OK, "limits", sentence) for sentence in sentences]
 
     def _laser(self) -> list[Finding]:

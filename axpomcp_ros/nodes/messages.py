@@ -16,10 +16,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 
 from axpomcp_ros.models import trip
 from axpomcp_ros.models.situation import PROBABILITY, WALKS, Situation
-from axpomcp_ros.msg import Limits, Observation, Progress
+from axpomcp_ros.msg import InForce, Observation, Progress
 from axpomcp_ros.perception.run import Run
-from axpomcp_ros.rules.limit_file import SpeedLimits
-from axpomcp_ros.shield.gate import Command
+from axpomcp_ros.shield.gate import Command, Gate
 from axpomcp_ros.site.geometry import seconds
 
 LATEST = QoSProfile(depth=1)  # reliable and volatile, like Nav2's commands
@@ -116,12 +115,12 @@ def from_situation(m: Any, levels: int) -> Situation | None:
     return situation if situation.is_sound(levels) else None
 
 
-def to_limits(limits: SpeedLimits) -> Limits:
+def to_in_force(gate: Gate) -> InForce:
+    limits, rules = gate.speed_limits, gate.permits.shield.rule_sentences()
     corners = limits.zones.values()
     points = array("d", [part for each in corners for part in each.ravel().tolist()])
-    return Limits(
-        sentences=limits.sentences(), zones=list(limits.zones), corners=list(map(len, corners)), points=points
-    )
+    zones = {"zones": list(limits.zones), "corners": list(map(len, corners)), "points": points}
+    return InForce(rules=rules, limits=limits.sentences(), **zones)
 
 
 def to_observation(run: Run, stamp: Time) -> Observation:

@@ -19,6 +19,7 @@ from axpomcp_ros.msg import Observation, People, Person, Progress, Surroundings,
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import IDLE_TICK, Adapter, run
 from axpomcp_ros.nodes.diagnostics import FIRST_DAY, PERIOD, TOPIC, status
+from axpomcp_ros.nodes.journalist import Journalist
 from axpomcp_ros.nodes.messages import (
     DISCOVERY,
     LATCHED,
@@ -44,6 +45,7 @@ POSE_PERIOD = 0.04  # the fewest seconds between poses from TF, unless a scan wa
 class Parameters(Sensing, SensorTopics):
     model: str
     sites: Names = []  # of other floors
+    robot_name: str = ""  # in its journal
     pose_source: Literal["tf", "odometry", "pose", "pose_with_covariance"] = "tf"
     enable_stamped_cmd_vel: bool = messages.STAMPED_BY_DEFAULT
 
@@ -78,7 +80,8 @@ class ObserverNode(Adapter):
         self.maps = self.create_subscription(OccupancyGrid, "map", self.on_map, LATCHED)
         self.senses = Senses(self, self.observer, settings, self.frames, self.on_scan)
         self.create_subscription(Verdict, "verdict", self.on_verdict, RECENT)
-        if self.observer.model.has_sights:
+        self.journalist = Journalist(self, self.observer, settings.robot_name) if model.has_sights else None
+        if model.has_sights:
             self.create_subscription(Path, "plan", self.on_plan, LATEST)
             commands = messages.command_type(settings.enable_stamped_cmd_vel)
             self.create_subscription(commands, "cmd_vel_in", self.on_command, LATEST)
@@ -116,6 +119,8 @@ class ObserverNode(Adapter):
         self.observer.on_cap(verdict.cap if verdict.sent and not verdict.shadow else None)
         self.observer.on_stop(stopping=verdict.stopping, insisting=verdict.commanded)
         self.observer.on_braking(Braking(verdict.deceleration, verdict.reaction_time))
+        if self.journalist:
+            self.journalist.on_verdict(verdict)
 
     def on_command(self, message: Any) -> None:
         forward, sideways, *_, turn = from_twist(message)
@@ -154,10 +159,16 @@ class ObserverNode(Adapter):
     def tick(self) -> None:
         self.locate()
         self.senses.match_publishers()
+        if self.journalist:
+            self.journalist.tick(self.get_clock().now().nanoseconds * 1e-9)
         now = time.monotonic()
         if now - self.diagnosed >= PERIOD and now - self.started > DISCOVERY:
             self.diagnosed = now
             self.diagnose()
+
+    def finish(self) -> None:
+        if self.journalist:
+            self.journalist.finish()
 
     def diagnose(self) -> None:
         level, message = DiagnosticStatus.OK, self.floor
@@ -188,6 +199,8 @@ class ObserverNode(Adapter):
             self.observations.publish(to_observation(run, now.to_msg()))
         if progress:
             self.progress.publish(to_progress(progress))
+            if self.journalist:
+                self.journalist.on_progress(progress, now.nanoseconds * 1e-9)
             self.show_people()
             if self.surroundings.get_subscription_count():
                 self.show_surroundings()

@@ -8,12 +8,11 @@ from typing import Any
 from pydantic import model_validator
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
-from axpomcp_ros import msg
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import Names, Probability
 from axpomcp_ros.models.loading import load_speed_model
 from axpomcp_ros.models.robot_file import RobotFile, load_robot
-from axpomcp_ros.msg import Action, Belief, Observation, Progress, Verdict
+from axpomcp_ros.msg import Action, Belief, InForce, Observation, Progress, Verdict
 from axpomcp_ros.nav2.disagreements import disagreements
 from axpomcp_ros.nodes import messages
 from axpomcp_ros.nodes.adapter import Adapter, avoid_shared_memory, run
@@ -74,7 +73,7 @@ class ShieldNode(Adapter):
         self.commanded = False
         self.greeted: tuple[int, set[bytes]] = 0, set()  # the subscribers that are matched, and those that are known
         self.greet_until = 0.0
-        self.reported, self.reported_at = self.gate.verdict, 0.0
+        self.reported, self.reported_at = self.gate.verdict, Now(0.0, 0.0)
         self.awake_at: float | None = None  # when the process last ran
         self.thawed_at: float | None = None  # and when it last came out of a freeze
         self.transit = 0.0  # of the last command before any freeze, with any offset of its sender's clock
@@ -83,7 +82,7 @@ class ShieldNode(Adapter):
 
         self.output = self.create_publisher(type(self.last), "cmd_vel_out", STREAM)
         self.verdicts = self.create_publisher(Verdict, "verdict", RECENT)
-        self.limits = self.create_publisher(msg.Limits, "limits", LATCHED)
+        self.in_force = self.create_publisher(InForce, "in_force", LATCHED)
         self.use_limits(self.read_limits(self.limit_file.source))
         # Evidence is subscribed to first, so that it is taken before a command that arrives with it.
         self.create_subscription(Observation, "observation", self.on_observation, LATCHED)
@@ -105,7 +104,7 @@ class ShieldNode(Adapter):
     def now(self) -> Now:
         """A simulated robot moves only as its clock does, so there nothing else ages the evidence."""
         before, self.awake_at = self.awake_at, time.monotonic()
-        if self.gate.sent and self.awake_at - self.reported_at > messages.SILENCE:
+        if self.gate.sent and self.awake_at - self.reported_at.steady > messages.SILENCE:
             self.gate.on_cut()  # by the watchdog
         if before is not None and self.awake_at - before > self.settings.command_timeout:
             self.thawed_at = self.awake_at
@@ -177,10 +176,14 @@ class ShieldNode(Adapter):
 
     def use_limits(self, limits: SpeedLimits) -> None:
         self.gate.replace_limits(limits)
-        self.limits.publish(messages.to_limits(limits))
+        self.in_force.publish(messages.to_in_force(self.gate))
+
+    def use_rules(self, shield: Shield) -> None:
+        self.gate.replace_shield(shield)
+        self.in_force.publish(messages.to_in_force(self.gate))
 
     async def on_load_rules(self, request: Any, response: Any) -> Any:
-        await self.rule_file.replace(request.path, self.read_rules, self.gate.replace_shield, response)
+        await self.rule_file.replace(request.path, self.read_rules, self.use_rules, response)
         response.sentences = self.gate.permits.shield.sentences()
         self.react(self.now())
         return response
@@ -208,27 +211,23 @@ class ShieldNode(Adapter):
         if self.commanded:
             self.ticker.reset()  # the timeouts have just been checked, and every tick costs CPU
         verdict, steady = self.gate.verdict, time.monotonic()
-        if verdict == self.reported and steady - self.reported_at < REPEAT:
+        if verdict == self.reported and Now(now.ros, steady).since(self.reported_at) < REPEAT - 1e-6:
             return
-        self.reported, self.reported_at = verdict, steady
+        self.reported, self.reported_at = verdict, Now(now.ros, steady)
         self.verdicts.publish(
             Verdict(
                 stamp=messages.to_stamp(now.ros),
                 run=verdict.run,
                 step=verdict.step,
-                requested=verdict.requested,
-                permitted=verdict.permitted,
                 driven=verdict.driven,
                 ahead=self.gate.ahead,
-                cap=self.gate.cap,
                 sent=self.gate.sent,
                 stopping=self.gate.stopping,
                 commanded=self.gate.commanded,
-                cause=verdict.cause,
                 reason=f"SHADOW MODE, NOT PROTECTING: {verdict.reason}" if self.gate.shadow else verdict.reason,
-                shadow=self.gate.shadow,
                 max_risk=float(self.gate.permits.shield.max_risk),
                 **self.gate.braking._asdict(),
+                **self.gate.ruling._asdict(),
             )
         )
         self.diagnostics.update(verdict, self.gate.cap, steady)

@@ -10,7 +10,7 @@ from visualization_msgs.msg import Marker
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.models.site_file import SEGMENT, centre_of
 from axpomcp_ros.models.speeds import SpeedModel
-from axpomcp_ros.msg import Limits, Surroundings
+from axpomcp_ros.msg import InForce, Surroundings
 from axpomcp_ros.nodes.messages import LATCHED, RECENT
 from axpomcp_ros.nodes.scene import GREY, Feed, Scene, by_difficulty, colour, green_to_red, marker
 from axpomcp_ros.site.floor import Floors, segments_of
@@ -34,7 +34,10 @@ class SiteScene(Scene):
         self.show_floor(model.name)
 
     def feeds(self) -> list[Feed]:
-        own = (Surroundings, "surroundings", self.on_surroundings, RECENT), (Limits, "limits", self.on_limits, LATCHED)
+        own = (
+            (Surroundings, "surroundings", self.on_surroundings, RECENT),
+            (InForce, "in_force", self.on_limits, LATCHED),
+        )
         return [*super().feeds(), *own]
 
     def show_floor(self, name: str) -> None:
@@ -43,7 +46,7 @@ class SiteScene(Scene):
         self.tile_of = {segment: index for index, tile in enumerate(self.tiles) for segment in tile}
         self.redraw()
 
-    def on_limits(self, limits: Limits) -> None:
+    def on_limits(self, limits: InForce) -> None:
         if not all(limits.corners) or 2 * sum(limits.corners) != len(limits.points):
             return
         zones = np.split(np.reshape(limits.points, (-1, 2)), np.cumsum(limits.corners, dtype=int))[:-1]

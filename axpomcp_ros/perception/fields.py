@@ -9,6 +9,8 @@ from axpomcp_ros.models import field
 from axpomcp_ros.models.situation import RADIUS, VX, VY, X, Y
 from axpomcp_ros.perception.body import Body
 
+EDGE_POINTS = 96
+
 
 class Sweeps(NamedTuple):
     """Moments of several manoeuvres."""
@@ -53,6 +55,28 @@ def holds_any(points: np.ndarray, body: Body, place: tuple, length: float, slip:
     for i in range(len(points)):
         least = min(least, field.gap(fields, 0, points[i, 0], points[i, 1], 0.0))
     return least < 0
+
+
+@compiled
+def edge(body: Body, place: tuple, length: float, slip: float, curvature: float) -> np.ndarray:
+    """[point, (x, y)] round the field, each found by halving a ray from within it."""
+    fields, found = np.empty((1, field.COLUMNS)), np.empty((EDGE_POINTS, 2))
+    _lay(fields, body, place, length, slip, curvature)
+    x, y = place[0] + length / 2 * np.cos(place[2]), place[1] + length / 2 * np.sin(place[2])
+    for i in range(EDGE_POINTS):
+        cos, sin = np.cos(2 * np.pi * i / EDGE_POINTS), np.sin(2 * np.pi * i / EDGE_POINTS)
+        inside, step = 0.0, length + 2 * body.radius + body.width
+        while step > 1e-3:
+            inside += step * (field.gap(fields, 0, x + (inside + step) * cos, y + (inside + step) * sin, 0.0) < 0)
+            step /= 2
+        found[i, 0], found[i, 1] = x + inside * cos, y + inside * sin
+    return found
+
+
+@compiled
+def from_the_body(points: np.ndarray, body: Body) -> np.ndarray:
+    """Metres to each of the points, which are in the robot's frame."""
+    return np.array([field.from_outline(body.outline, points[i, 0], points[i, 1]) for i in range(len(points))])
 
 
 @inlined

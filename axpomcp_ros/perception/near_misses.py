@@ -14,7 +14,7 @@ from axpomcp_ros.perception.paths import CREEP, Motion
 from axpomcp_ros.site.line import Pose
 
 ENCOUNTER = 3.0  # seconds for which the field must have been empty before the next near miss counts
-ABOVE_SLOWEST = 1.25  # times the slowest speed, since a measured speed wavers
+ABOVE_SLOWEST = 1.2  # times the slowest speed, since a measured speed wavers
 SIGNIFICANCE = 0.0002  # the chance of so many, were they as frequent as is allowed
 REMEMBERED = 20  # near misses that are judged
 
@@ -27,9 +27,17 @@ class Moving(NamedTuple):
 
     def would_reach(self, points: np.ndarray) -> bool:
         """Whether any of them is inside the stopping field."""
+        return fields.holds_any(points, self.body, *self._field)
+
+    def edge_of_field(self) -> np.ndarray:
+        """[point, (x, y)] round it."""
+        return fields.edge(self.body, *self._field)
+
+    @property
+    def _field(self) -> tuple[tuple[float, float, float], float, float, float]:
         (x, y, yaw), speed, slip = self.pose, self.velocity.speed, self.velocity.direction
-        place, curvature = (float(x), float(y), yaw + slip), self.velocity.turn / max(speed, CREEP)
-        return fields.holds_any(points, self.body, place, self.braking.distance(speed), slip, curvature)
+        curvature = self.velocity.turn / max(speed, CREEP)
+        return (float(x), float(y), yaw + slip), self.braking.distance(speed), slip, curvature
 
 
 class NearMisses:

@@ -14,7 +14,7 @@ from axpomcp_ros.models.trip import OFF_ROUTE, Progress
 from axpomcp_ros.perception.beams import Beams
 from axpomcp_ros.perception.body import Body, body_of
 from axpomcp_ros.perception.courses import FARTHEST, course_of
-from axpomcp_ros.perception.near_misses import Moving, NearMisses
+from axpomcp_ros.perception.near_misses import NearMisses
 from axpomcp_ros.perception.obedience import Obedience
 from axpomcp_ros.perception.paths import AT_REST, Motion
 from axpomcp_ros.perception.poses import POSE_GAP, Poses
@@ -28,6 +28,7 @@ from axpomcp_ros.perception.trust import POSE_UNCERTAIN, Fault
 from axpomcp_ros.perception.view import AT_ONCE, View
 from axpomcp_ros.perception.walls import Walls
 from axpomcp_ros.perception.warming import warm_up
+from axpomcp_ros.perception.witness import Witness
 from axpomcp_ros.site.geometry import Mount
 from axpomcp_ros.site.line import Pose
 from axpomcp_ros.site.occupancy import Map
@@ -59,9 +60,11 @@ class Observer:
         self._level, self._fast_at = 0, -math.inf  # and the last scan at which it was above the slowest
         self._settling, self._step_length = 0, float(model.lengths.mean())
         self.near_misses = NearMisses(model.mps[0])
+        self.witness, self.forecast = Witness(self.near_misses, model.mps[-1]), 0.0  # of the near misses so far
+        self.unshielded = False  # whether the robot goes as fast as it likes, as a recorded one does
         self._pose_fault: Fault | None = None
         self._surveyed: View | None = None
-        self._measured = AT_REST  # the robot's velocity
+        self.measured = AT_REST  # the robot's velocity
         self._measured_at: View | None = None
         self._risks = [0.0] * len(model.mps)  # by level, as of the newest report
         self.max_risk = model.max_risk  # until the shield has told its own
@@ -201,7 +204,7 @@ class Observer:
     def _survey(self, view: View, now: float) -> None:
         lateness = self.sensors.lateness(view.robot.yaw + self.motion.direction, now)
         age, period = (AGES[0] * round(min(max(each, 0), AGES[1]) / AGES[0]) for each in lateness)
-        speed, unseen = float(self._measured.speed), self._is_out_of_view(view, age)
+        speed, unseen = float(self.measured.speed), self._is_out_of_view(view, age)
         robot = Driven(self.body, self.braking, self.motion, speed, self._settling, age, period, unseen)
         self._surveyed = view
         self.course.survey(view, self.walls, lambda metres: self.path(view, metres), robot)
@@ -221,7 +224,7 @@ class Observer:
             assert view
             if view.follows(self._measured_at):
                 elapsed = min(abs(view.stamp - (self._measured_at or view).stamp), POSE_GAP)
-                self._measured, self._measured_at = self.velocity(view.stamp), view
+                self.measured, self._measured_at = self.velocity(view.stamp), view
                 self._obedience.check(view, self.braking)
                 self._standstill.check(view, self.braking)
             if self._senses_fault:
@@ -233,20 +236,22 @@ class Observer:
     def _count_near_miss(self, view: View, elapsed: float) -> None:
         """Only while the shield lets the robot go fast, or it brakes from that: a jump of the pose is no speed."""
         top = self.model.mps[-1]
-        self._fast_at = view.stamp if self._level else self._fast_at
-        if abs(view.stamp - self._fast_at) <= self.braking.reaction_time + top / self.braking.deceleration:
-            motion, bodies = self._measured, view.things.bodies
-            speed = min(motion.speed, top)
-            self.near_misses.allow(speed, elapsed, self._allowed(speed))
-            if len(bodies) and speed:  # a robot that brakes is slower than its mean of late
-                share = min(speed, self.poses.velocity(view.stamp, TICK).speed) / motion.speed
-                velocity = Motion(*(share * part for part in motion))
-                self.near_misses.add(bodies, Moving(self.body, self.braking, view.robot, velocity), view.stamp)
+        self._fast_at = view.stamp if self._level or self.unshielded else self._fast_at
+        counts = abs(view.stamp - self._fast_at) <= self.braking.reaction_time + top / self.braking.deceleration
+        self.witness.add(view, self.body, self.braking, counts=counts)
+        if counts:
+            speed, bound, before = (
+                min(self.measured.speed, top),
+                self.max_risk / self._step_length,
+                self.near_misses.metres,
+            )
+            forecast = self._forecast(speed)
+            self.near_misses.allow(speed, elapsed, min(WELL_ABOVE * forecast, bound))
+            self.forecast += min(forecast, bound) * (self.near_misses.metres - before)
 
-    def _allowed(self, speed: float) -> float:
-        """The near misses in a metre that raise no alarm. A route has no forecast but its bound."""
-        bound = self.max_risk / self._step_length
+    def _forecast(self, speed: float) -> float:
+        """Of the near misses in a metre. A route has none but its bound."""
         if not isinstance(self.model, Site):
-            return bound
+            return math.inf
         level = self.model.level_of(speed)
-        return min(WELL_ABOVE * (min(self._risks[level], self.model.worthwhile[level]) + UNFORESEEN), bound)
+        return float(min(self._risks[level], self.model.worthwhile[level])) + UNFORESEEN

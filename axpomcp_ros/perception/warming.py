@@ -12,6 +12,7 @@ from axpomcp_ros.perception.beams import Beams
 from axpomcp_ros.perception.body import Body
 from axpomcp_ros.perception.clouds import cloud_of
 from axpomcp_ros.perception.depth_sensor import DepthSensor
+from axpomcp_ros.perception.fields import from_the_body
 from axpomcp_ros.perception.free_space import FreeSpace
 from axpomcp_ros.perception.laser import Laser
 from axpomcp_ros.perception.lookout import Known, Lookout
@@ -60,5 +61,7 @@ def _view() -> View:
     for stamp in (0.0, 0.1, 0.2):
         view = lookout.see(laser.read(beams, Mount(), known.body), known, ROBOT, stamp).view
     field_is_out_of_view(merged([view, view]).fans, 0.0, 1.0, (0.5, 0.5), 0.2)
-    Moving(known.body, Braking(), ROBOT, AT_REST).would_reach(view.things.bodies)
+    robot = Moving(known.body, Braking(), ROBOT, AT_REST)
+    robot.would_reach(view.things.bodies)
+    from_the_body(robot.edge_of_field(), known.body)
     return view

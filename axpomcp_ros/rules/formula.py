@@ -1,5 +1,6 @@
 """A rule's syntax tree. It has no negation: the parser turns `not` into the opposite comparisons."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
@@ -85,6 +86,21 @@ def combine(formula: Formula, truth: Callable[[Comparison], Any]) -> np.ndarray:
 def holds(formula: Formula, features: np.ndarray, values: Values) -> np.ndarray:
     """For one belief's features, or for rows of them."""
     return combine(formula, lambda comparison: comparison.holds(features, values))
+
+
+def depth(formula: Formula, features: np.ndarray, values: Values) -> float:
+    """By how much the measure that matters would have to change, in its own unit, for the formula's truth to change.
+
+    It is negative while the formula does not hold.
+    """
+
+    def of(comparison: Comparison) -> float:
+        row = comparison.with_values(values)
+        if isinstance(row, bool):
+            return math.inf if row else -math.inf
+        return float(linear(row, features) / np.abs(row[:-1]).max())
+
+    return fold(formula, of, lambda all_: min(all_), lambda any_: max(any_))
 
 
 def filled_in(formula: Formula, values: Values) -> Formula:

@@ -16,6 +16,7 @@ from axpomcp_ros.rules.parser import parse
 
 MAX_VARIABLES = 64
 MAX_COMPARISONS = 500
+LEAST_SHORTFALL, MOST_SHORTFALL = 1e-9, 1e9  # on a strict boundary, and of what is never permitted
 
 
 class Auto(NamedTuple):
@@ -116,6 +117,17 @@ class Rules:
             return np.full(features.shape[:-1], action not in self.never)
         return self.accepts(action, features)
 
+    def shortfalls(self, features: np.ndarray) -> list[float]:
+        """For each action, by how much its rule is not met; 0 if it is."""
+        found = [0.0] * len(self.model.actions)
+        for action in self.template.formulas.keys() | self.never:
+            if not self.permits(action, features):
+                depth = (
+                    -math.inf if action in self.never else formula.depth(self._filled_in[action], features, self.values)
+                )
+                found[action] = min(max(-depth, LEAST_SHORTFALL), MOST_SHORTFALL)
+        return found
+
     def condition(self, action: int) -> str | bool:
         return action not in self.never and formula.in_words(self.template.formulas[action], self.values)
 
@@ -127,9 +139,12 @@ class Rules:
 
     def sentences(self) -> list[str]:
         """One for each action that has a rule."""
-        return [self._sentence(action) for action in sorted(self.template.formulas.keys() | self.never)]
+        return [sentence for action in range(len(self.model.actions)) if (sentence := self.sentence(action))]
 
-    def _sentence(self, action: int) -> str:
+    def sentence(self, action: int) -> str:
+        """Empty if it has no rule."""
+        if action not in self.template.formulas and action not in self.never:
+            return ""
         name, condition = self.model.actions[action], self.condition(action)
         if isinstance(condition, str):
             return f"Permit {name} only if {condition}."

@@ -101,6 +101,10 @@ class Shield:
             sentences.append(f"Above the slowest speed, keep the {model.risk_phrase} to {bound}. {model.basis}")
         return sentences
 
+    def rule_sentences(self) -> list[str]:
+        """By action; empty for one that has no rule."""
+        return [self.rules.sentence(action) if self.rules else "" for action in range(len(self.model.actions))]
+
     def _substitute(self, permitted: list[int], q: np.ndarray | None) -> int:
         if (action := self.model.substitute(permitted)) is not None:
             return action

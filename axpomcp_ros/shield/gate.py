@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
+
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.models import UNKNOWN
 from axpomcp_ros.models.footprint import Footprint, fastest_part, is_sound
@@ -67,6 +69,18 @@ class Verdict(NamedTuple):
         return (self.objection or AT_TOP_SPEED).reason
 
 
+class Ruling(NamedTuple):
+    """What a journal needs of the shield. The message Verdict has each of these."""
+
+    requested: int
+    permitted: int
+    cause: str
+    cap: float
+    shadow: bool
+    lost: float  # seconds that the shield has cost since it began
+    outside: Sequence[float]  # on a site, by how much each level's rule is not met; 0 if it is
+
+
 class _History(Enum):
     """How far the observer's history goes, on which the outlook rests."""
 
@@ -114,6 +128,7 @@ class Gate:
         self._rising = self.cap  # the cap, but for a slow-down that is being ramped
         self._ramp: tuple[float, Now] | None = None  # the capped speed that a ramp down begins at, and when
         self._caps_corners, self._sent = True, ZERO
+        self._lost, self._share = 0.0, 1.0  # seconds; and the share of the command in force that is let through
         self._held_back = False  # whether what was sent last was less than the command
         self._newest: tuple[Command, float | None, Now] | None = None  # that was taken, with its stamp and its age
         self._cut = False  # whether the robot was stopped against its commands, and none has been let through since
@@ -127,6 +142,12 @@ class Gate:
         objection = stop or self._objection or self._why_not_at_top_speed()
         driven = self.model.level_of(self._odometer.speed)
         return Verdict(self.permits.run, self.permits.step, self._requested, self._permitted, driven, objection)
+
+    @property
+    def ruling(self) -> Ruling:
+        verdict, rules, progress = self.verdict, self.permits.shield.rules, self.permits.progress
+        outside = rules.shortfalls(np.array(progress.features)) if rules and progress and progress.features else []
+        return Ruling(verdict.requested, verdict.permitted, verdict.cause, self.cap, self.shadow, self._lost, outside)
 
     @property
     def _runs_on(self) -> bool:
@@ -241,6 +262,7 @@ class Gate:
         seconds = 0 if self._cut else max(now.ros - before.ros, 0)
         risen = max(self._rising, self._odometer.left) + self.limits.acceleration * seconds
         self._rising = min(risen, self.model.mps[self._permitted])
+        self._lost += (1 - self._share) * min(seconds, self.limits.command_timeout)
         self._odometer.advance(max(now.since(before), 0), now.ros)
 
     def _outlook_for(self, model: SpeedModel) -> Outlook | SiteOutlook:
@@ -345,13 +367,14 @@ class Gate:
         if not on_the_ramp:
             # From the command itself, a robot that is not yet up to it would go on speeding up during the ramp.
             self._ramp = min(fastest, self.cap, self._odometer.reached / centres if centres else 0.0), now
-        self._sent = scaled(command, self.cap / fastest * (1 - 1e-15)) if self._held_back else command
+        self._share = self.cap / fastest * (1 - 1e-15) if self._held_back else 1.0
+        self._sent = scaled(command, self._share) if self._held_back else command
         return self._sent
 
     def _stop(self, objection: Objection, *, cuts: bool = True) -> Command:
         if cuts:
             self.on_cut()
         self._command, self._newest, self._ramp, self._stopped_because = None, None, None, objection
-        self._sent = ZERO
+        self._sent, self._share = ZERO, 1.0
         self.stopping, self._held_back, self._rewound = True, False, False
         return ZERO

@@ -22,7 +22,7 @@ ODD = 4.0  # how many times busier than expected a segment must be to count as a
 SIGNIFICANT = 1.0, 0.5  # the lower end of the interval of the finds over those expected
 MOSTLY = 0.4, 0.3  # the share of the finds that are in new places
 FEWEST_FINDS = 100
-SPELL = 30.0  # seconds; finds are added up for each
+SPELL, MOST_SPELLS = 30.0, 4096  # seconds, for each of which finds are added up
 APART = 4.0  # metres between the places that are named
 NAMED = 3
 
@@ -63,7 +63,7 @@ class DriftTally:
             segment: min(usual * float(prior @ model.busy), 0.99) for segment, prior in model.priors.items()
         }
         self._newest: tuple[float, Look] | None = None
-        self._seconds = 0.0
+        self._seconds, self._length = 0.0, SPELL  # in all, and of a spell
         self._looks, self._finds = Counter[int](), Counter[int]()  # by segment
         self._spells: dict[int, np.ndarray] = {}  # the finds, and those expected
 
@@ -77,12 +77,20 @@ class DriftTally:
 
     def add_look(self, look: tuple[float, Look]) -> None:
         self._seconds += min(abs(look[0] - self._newest[0]), 10) if self._newest else 0
-        self._newest, totals = look, self._spells.setdefault(int(self._seconds // SPELL), np.zeros(2))
+        self._newest, totals = look, self._spell()
         self._looks.update(look[1].keys())
         known = [segment for segment in look[1] if segment in self._expected]
         found = [segment for segment in known if look[1][segment]]
         self._finds.update(found)
         totals += len(found), sum(self._expected[segment] for segment in known)
+
+    def _spell(self) -> np.ndarray:
+        """In a long recording they are joined in pairs, so that they take no more memory."""
+        if self._seconds >= MOST_SPELLS * self._length:
+            halves, self._spells, self._length = self._spells, {}, 2 * self._length
+            for index, totals in halves.items():
+                self._spells[index // 2] = self._spells.get(index // 2, 0) + totals
+        return self._spells.setdefault(int(self._seconds // self._length), np.zeros(2))
 
     def result(self) -> Drift:
         people, spells = self._people(), np.reshape([*self._spells.values()], (-1, 2))

@@ -37,6 +37,11 @@ def floor_plan(static: Map | None) -> tuple[Figure, Any]:
     figure = Figure(figsize=(10, 6), layout="compressed")
     axes = figure.subplots()
     axes.set(aspect=1, xlabel="x (m)", ylabel="y (m)")
+    draw_walls(axes, static)
+    return figure, axes
+
+
+def draw_walls(axes: Any, static: Map | None) -> None:
     if static:
         step, walls = math.ceil(max(static.walls.shape) / MOST_PIXELS), static.walls
         for axis in (0, 1):  # a pixel is a wall if any of its cells is
@@ -46,7 +51,6 @@ def floor_plan(static: Map | None) -> tuple[Figure, Any]:
         ink = ListedColormap([(0.3, 0.3, 0.3, 0), (0.3, 0.3, 0.3, 1)])
         extent = left, left + width, bottom, bottom + height
         axes.imshow(walls, cmap=ink, vmin=0, vmax=1, origin="lower", extent=extent, zorder=1.5)
-    return figure, axes
 
 
 def to_bytes(figure: Figure, kind: str) -> bytes:

@@ -5,11 +5,13 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import IO, Any
 
 from axpomcp_ros.calibration.events import Event, Located, Outlined, Scanned
 from axpomcp_ros.calibration.playback import CRUMB, Planned, with_plans
 from axpomcp_ros.driving.driver import Driver
+from axpomcp_ros.driving.journal import Journal
 from axpomcp_ros.driving.live_planner import LivePlanner
 from axpomcp_ros.driving.shielded_planner import ShieldedPlanner
 from axpomcp_ros.files.csv_file import as_text
@@ -20,6 +22,7 @@ from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.shield.gate import Gate
 from axpomcp_ros.site.occupancy import Map
 from axpomcp_ros.studies.drift import Drift, DriftTally
+from axpomcp_ros.studies.fleet import Fleet
 from axpomcp_ros.studies.ghost import Ghost, Moment, Way, lead_of
 from axpomcp_ros.studies.outcomes import Outcome, outcome
 
@@ -42,6 +45,7 @@ class Replay:
     faults: dict[str, tuple[float, float, float]]  # by reason: the share of the scans, and the first one's x and y
     permitted: list[tuple[float, float, float]]  # x, y and the mean permitted speed, along the path
     elsewhere: float  # the share of the scans on a floor that has no site
+    recorded: Fleet | None  # on a site, the journal of the recorded robot
     drift: Drift | None  # on a calibrated site
 
 
@@ -49,7 +53,7 @@ def replay(
     driver: Driver, events: Iterable[Event], *, max_risks: Sequence[float] = (), trace: IO[str] | None = None
 ) -> Replay:
     """`driver` must be new. `trace` gets a row of CSV for each change of its cap."""
-    driver.recorded = True
+    driver.recorded = driver.observer.unshielded = True
     player, has_map = _Player(driver, max_risks, trace), driver.observer.walls is not None
     for event in with_plans(events, driver.observer.reach + lead_of(driver) + 0.5):
         if isinstance(event, Planned):
@@ -67,6 +71,17 @@ def replay(
     return player.result()
 
 
+def _journal(driver: Driver, fleet: Fleet) -> Journal:
+    journal = Journal(
+        driver.observer,
+        "the robot",
+        lambda fields: fleet.add_entry(SimpleNamespace(**fields)),
+        lambda fields: fleet.add_near_miss(SimpleNamespace(**fields)),
+    )
+    journal.rules = driver.gate.permits.shield.rule_sentences()
+    return journal
+
+
 class _Player:
     def __init__(self, driver: Driver, max_risks: Sequence[float], trace: IO[str] | None) -> None:
         self.driver, model = driver, driver.model
@@ -82,7 +97,8 @@ class _Player:
         }
         groups = [self._shielded, *self._constant, *self._trade_off.values()]
         self._all = [ghost for group in groups for ghost in group]
-        self._drift = DriftTally.of(model)
+        self._drift, self._fleet = DriftTally.of(model), Fleet([])
+        self._journal = _journal(driver, self._fleet) if model.has_sights else None
         self._causes, self._faults = Counter[str](), Counter[str]()
         self._first_fault: dict[str, tuple[float, float]] = {}
         self._cells: dict[tuple[int, int], list[float]] = {}  # scans, and their permitted speeds added up
@@ -119,6 +135,9 @@ class _Player:
         asked = math.copysign(driver.model.mps[-1], forward) if abs(forward) > MOVING else 0.0
         driver.limit((asked, 0.0), max(view.stamp, driver.observer.poses.newest_stamp))
         self._note(view)
+        if self._journal:
+            self._journal.advance(view.stamp, driver.progress)
+            self._journal.on_ruling(driver.gate.ruling)
         if self._drift and driver.site == driver.model.name:
             self._drift.add(driver.observer)
         if way:
@@ -152,6 +171,8 @@ class _Player:
             )
         if self._faults.total() > scans / 2:
             raise InputError(f"cannot be used: in most scans, {self._faults.most_common(1)[0][0]}")
+        if self._journal:
+            self._journal.flush()
         shielded = outcome(self._shielded, metres)
         faults: dict[str, Any] = {
             reason: (count / scans, *self._first_fault[reason]) for reason, count in self._faults.most_common()
@@ -166,6 +187,7 @@ class _Player:
             causes={cause: count / scans for cause, count in self._causes.most_common()},
             faults=faults,
             permitted=[(i * CELL, j * CELL, total / count) for (i, j), (count, total) in self._cells.items()],
+            recorded=self._fleet.finish() if self._journal else None,
             elsewhere=self._elsewhere / scans,
             drift=self._drift.result() if self._drift else None,
         )

@@ -1,6 +1,7 @@
-"""One self-contained HTML page: about a site, a replay, a rule file, or several of these."""
+"""One self-contained HTML page: about a site, a rule file, a replay, what a fleet did, or several of these."""
 
 import base64
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,14 +18,15 @@ from axpomcp_ros.rules.rule_file import Round, RuleFile
 from axpomcp_ros.shield.decision import Shield
 from axpomcp_ros.site.floor import map_of, segments_of
 from axpomcp_ros.site.occupancy import Map
-from axpomcp_ros.studies import figures, rule_plots, site_plots, wording
+from axpomcp_ros.studies import figures, fleet_plots, fleet_wording, rule_plots, site_plots, wording
 from axpomcp_ros.studies.audit import Audit
+from axpomcp_ros.studies.fleet import Fleet
 from axpomcp_ros.studies.floor_views import distance_rows
 from axpomcp_ros.studies.replay import Replay
 from axpomcp_ros.synthesis.fit import fit
 from axpomcp_ros.traces import Decisions
 
-UNEXPECTED_ROWS = 50
+UNEXPECTED_ROWS, MOST_FLOORS = 50, 32
 
 
 class Checked(NamedTuple):
@@ -35,28 +37,65 @@ class Checked(NamedTuple):
 
 def write_report(
     path: PathLike,
-    shield: Shield,
-    limits: SpeedLimits,
+    shield: Shield | None = None,
+    limits: SpeedLimits | None = None,
     *,
     checked: Checked | None = None,
     replay: Replay | None = None,
-    static: Map | None = None,
+    fleet: Fleet | None = None,
+    maps: Mapping[str, Map] | None = None,
+    notes: Sequence[str] = (),
 ) -> None:
-    """`static` is the map of a model that has none of its own."""
-    model = shield.model
-    static = map_of(model) if isinstance(model, Site) and model.map_path else static
+    """It has the sections that it is given something for. `maps` are by their fingerprints."""
     page = jinja2.Environment(autoescape=True).from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
+    sections = _rules(shield, limits or SpeedLimits(), checked, replay, maps or {}) if shield else {}
+    journals = replay.recorded if replay else fleet
     html = page.render(
-        model=model,
-        sentences=shield.sentences() + limits.sentences(),
-        replay=replay and isinstance(model, SpeedModel) and _replay(replay, model, static),
-        site=isinstance(model, Site) and _distances(shield),
-        floor=static and isinstance(model, Site) and model.map_path and _floor(shield, model, static, replay),
-        zones=limits.zones and _embedded(site_plots.zones(limits.zones, static)),
-        checked=checked and shield.rules and _checked(shield.rules, *checked),
+        notes=notes, fleet=fleet and _fleet(fleet, maps or {}), incidents=journals and _incidents(journals), **sections
     )
     with replacing(path) as output:
         output.write(html)
+
+
+def _rules(
+    shield: Shield, limits: SpeedLimits, checked: Checked | None, replay: Replay | None, maps: Mapping[str, Map]
+) -> dict[str, Any]:
+    model = shield.model
+    static = map_of(model) if isinstance(model, Site) and model.map_path else next(iter(maps.values()), None)
+    return {
+        "model": model,
+        "sentences": shield.sentences() + limits.sentences(),
+        "replay": replay and isinstance(model, SpeedModel) and _replay(replay, model, static),
+        "site": isinstance(model, Site) and _distances(shield),
+        "floor": static and isinstance(model, Site) and model.map_path and _floor(shield, model, static, replay),
+        "zones": limits.zones and _embedded(site_plots.zones(limits.zones, static)),
+        "checked": checked and shield.rules and _checked(shield.rules, *checked),
+    }
+
+
+def _fleet(fleet: Fleet, maps: Mapping[str, Map]) -> dict[str, Any]:
+    return {
+        "headline": fleet_wording.headline(fleet),
+        "days": fleet_wording.total_rows("day", fleet.days),
+        "robots": fleet_wording.total_rows("robot", fleet.robots),
+        "floors": [
+            (name, _embedded(fleet_plots.lost_time(floor, maps.get(walls))))
+            for (name, walls), floor in sorted(fleet.floors.items(), key=lambda pair: pair[0])[:MOST_FLOORS]
+        ],
+    }
+
+
+def _incidents(fleet: Fleet) -> dict[str, Any]:
+    return {
+        "count": len(fleet.near_misses),
+        "accounts": [
+            (fleet_wording.title(m), list(fleet_wording.account(m)), _embedded(fleet_plots.near_miss(m)))
+            for m in fleet.accounts
+        ],
+        "all": fleet_wording.near_miss_rows(fleet.near_misses),
+        "overruled": fleet.total.overruled,
+        "unexpected": fleet_wording.unexpected_rows(fleet),
+    }
 
 
 def _replay(replay: Replay, model: SpeedModel, static: Map | None) -> dict[str, Any]:

@@ -51,14 +51,6 @@ def hellinger(rules: Rules, features: np.ndarray, target: Region) -> float:
     return math.sqrt(max(0.0, 1 - nearest)) if found else math.inf
 
 
-def shortfall(rules: Rules, features: np.ndarray, target: Region) -> float:
-    """On a site: by how much the measure that is farthest off would have to change, in its own unit."""
-    ends = [
-        max((-formula.linear(row, features) / np.abs(row[:-1]).max() for row in piece), default=0.0) for piece in target
-    ]
-    return max(float(min(ends, default=math.inf)), 0.0)
-
-
 def _overlap(p: np.ndarray, weights: np.ndarray, offsets: np.ndarray, exclusive: bool) -> float | None:
     """The highest Bhattacharyya coefficient of p and any q with weights @ q + offsets >= 0."""
     if (weights @ p + offsets >= 0).all():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.models.site import Site
-from axpomcp_ros.rules import Rules
+from axpomcp_ros.rules import Rules, formula
 from axpomcp_ros.synthesis.problem import distinct
 from axpomcp_ros.traces import Decisions
 
@@ -28,9 +28,9 @@ def unexpected(
     rules: Rules, decisions: Decisions, on_progress: Callable[[float], None] = lambda _: None
 ) -> list[Unexpected]:
     """Every violation, the farthest from its rule's boundary first."""
-    from axpomcp_ros.synthesis.distance import hellinger, region, shortfall  # brings SciPy
+    from axpomcp_ros.synthesis.distance import hellinger, region  # brings SciPy
 
-    found, distance = [], shortfall if isinstance(rules.model, Site) else hellinger
+    found = []
     for done, action in enumerate(rules.template.formulas):
         accepted = rules.accepts(action, decisions.features)
         wrong = np.flatnonzero(accepted != rules.model.labels(action, decisions.actions))
@@ -38,7 +38,10 @@ def unexpected(
         other_side = {inside: region(rules, action, holding=not inside) for inside in set(accepted[wrong].tolist())}
         distances = []
         for row, inside in zip(features, rules.accepts(action, features).tolist(), strict=True):
-            distances.append(distance(rules, row, other_side[inside]))
+            if isinstance(rules.model, Site):
+                distances.append(abs(formula.depth(rules.template.formulas[action], row, rules.values)))
+            else:
+                distances.append(hellinger(rules, row, other_side[inside]))
             on_progress((done + len(distances) / len(features)) / len(rules.template.formulas))
         found += [
             Unexpected(int(i), action, bool(accepted[i]), distances[row]) for i, row in zip(wrong, rows, strict=True)

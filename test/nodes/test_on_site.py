@@ -10,6 +10,7 @@ from axpomcp_ros.srv import SynthesizeRules
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from parked_robot import ParkedRobot
+from recorder import recording
 from rosgraph_msgs.msg import Clock
 from samples import known_floor
 from visualization_msgs.msg import MarkerArray
@@ -189,3 +190,22 @@ def test_the_observer_follows_the_plan_or_the_command_and_names_what_is_wrong(gr
 
     Laser(graph.node, robot.map._replace(origin=(1.0, 1.0)))
     robot.until(fast=False, cause="wrong_map")
+
+
+def test_a_recorded_journal_reports_the_simulators_drive(graph, axpomcp, tmp_path):
+    known_floor(graph.folder).file.save(model := graph.folder / "site.yaml")
+    (rules := graph.folder / "rules.yaml").write_text("rules: {fast: standing_berth(fast) > 0.7}")
+    summaries = graph.listen(RunSummary, "run_summary")
+    with recording(graph, tmp_path / "light"):
+        graph.start("planner", "simulation", model=model)
+        graph.start("shield", "simulation", model=model, rules=rules, shadow=True)
+        observer = graph.start("observer", "simulation", model=model, robot_name="Ada's")
+        graph.wait(lambda: graph.node.count_publishers(f"{graph.namespace}/journal"), "the observer")
+        graph.start("simulator", "simulation", model=model, real_time_factor=100, people=15, trips=10, seed=1)
+        graph.wait(lambda: summaries, "the drive", 120)
+        graph.spin(1.5)
+        graph.stop(observer)
+    result = axpomcp("report", "light", "-o", "week.html")
+    assert (result["metres"], list(result["robots"])) == (pytest.approx(summaries[0].metres, rel=0.01), ["Ada's"])
+    assert 0 < len(result["near_misses"]) <= summaries[0].near_misses + 1
+    assert "Permit fast only if" in (tmp_path / "week.html").read_text()
