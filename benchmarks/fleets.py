@@ -4,7 +4,7 @@ import numpy as np
 from axpomcp_ros.msg import RunSummary
 from graph import Graph
 from joblib import Parallel, delayed
-from journals import MONDAY, driven, shifted, write_journal
+from journals import MONDAY, driven, matched, shifted, write_journal
 from measuring import command, cost
 from recorder import recording
 from rosgraph_msgs.msg import Clock
@@ -17,7 +17,7 @@ from axpomcp_ros.simulation.hall import hall
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
 from axpomcp_ros.site.geometry import seconds
 
-TRIPS, SAME = 80, 1.5  # of each robot; and seconds between a true near miss and the one that is listed for it
+TRIPS = 80  # of each robot
 # A shield with its defaults has too few near misses to judge the list by.
 FLEET = {"shielded": {}, "bold": {"max_risk": 0.3}, "in_shadow": {"shadow": True}}
 
@@ -48,13 +48,13 @@ def from_the_nodes():
         result = command("report", *FLEET, "-o", "week.html", "--site", "shielded.yaml", cwd=folder)
         for name, (summary, truth) in drives.items():
             listed = [each["stamp"] for each in result["near_misses"] if each["robot"] == name]
-            matches = np.abs(np.subtract.outer(listed, truth)) < SAME
+            true = matched(listed, truth)
             size = sum(path.stat().st_size for path in (folder / name).iterdir()) / summary.seconds * HOUR
             yield (
                 f"The robot that is {name.replace('_', ' ')}, over {summary.metres:,.0f} m",
                 f"distance {result['robots'][name]['metres'] / summary.metres - 1:+.2%}; "
-                f"{matches.any(axis=0).sum()} of {len(truth)} near misses listed; "
-                f"{(~matches.any(axis=1)).sum()} of the {len(listed)} listed are false; {size / 1e6:.1f} MB an hour",
+                f"{true} of {len(truth)} near misses listed; "
+                f"{len(listed) - true} of the {len(listed)} listed are false; {size / 1e6:.1f} MB an hour",
             )
 
 

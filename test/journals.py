@@ -4,6 +4,7 @@ from array import array
 
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
+from scipy.optimize import linear_sum_assignment
 
 from axpomcp_ros.bags.storage import TYPES
 from axpomcp_ros.driving.journal import Journal
@@ -41,6 +42,12 @@ def driven(robot, driver, seconds, name="r1"):
         truth += [robot.seconds] * (robot.collisions - len(truth))
     journal.flush()
     return kept, truth
+
+
+def matched(listed, truth):
+    """How many stamps can be paired off that are under 1.5 s apart."""
+    near = np.abs(np.subtract.outer(listed, truth)) < 1.5
+    return int(near[linear_sum_assignment(near, maximize=True)].sum())
 
 
 def shifted(kept, seconds, **changes):

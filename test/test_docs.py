@@ -7,9 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from journals import driven, write_journal
 from recordings import site_messages, write_bag
 from samples import floor
 
+from axpomcp_ros.api import Driver
 from axpomcp_ros.models import load_model
 from axpomcp_ros.rules import load_rules
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
@@ -37,6 +39,8 @@ def test_commands_run_as_written(tmp_path, page):
 
 def test_the_tutorial_goes_from_a_map_to_rules_that_permit_fast(tmp_path):
     write_bag(tmp_path / "drive", site_messages(SiteRobot(World(floor(tmp_path), people=2), 0), 240))
+    site = floor(tmp_path)
+    write_journal(tmp_path / "week", driven(SiteRobot(World(site, people=2), 1), Driver(site), 60)[0])
     (tmp_path / "nav2_params.yaml").write_text("velocity_smoother: {ros__parameters: {max_velocity: [1.2, 0, 2]}}")
     run_commands("docs/tutorial.md", tmp_path)
     model = load_model(tmp_path / "calibrated.yaml")

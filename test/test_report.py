@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from journals import MONDAY, driven, keeping, shifted, write_journal
+from journals import MONDAY, driven, keeping, matched, shifted, write_journal
 from promise import SITE_RULES
 from recordings import passes, write_bag
 from samples import floor, known_floor
@@ -24,7 +24,6 @@ from axpomcp_ros.simulation.hall import hall
 from axpomcp_ros.simulation.site_robot import SiteRobot, World
 from axpomcp_ros.site.floor import map_of
 from axpomcp_ros.site.line import Pose
-from axpomcp_ros.studies import fleet_wording
 from axpomcp_ros.studies.fleet import Fleet
 from axpomcp_ros.studies.replay import replay
 
@@ -53,9 +52,8 @@ def shift(tmp_path_factory):
 def test_the_distance_the_time_and_the_near_misses_are_the_simulators(shift):
     fleet = fleet_of(shift.kept)
     assert (fleet.total.metres, fleet.total.seconds) == pytest.approx((shift.robot.metres, 600), rel=0.01)
-    matches = np.abs(np.subtract.outer([each.stamp for each in fleet.near_misses], shift.truth)) < 1.5
-    assert len(shift.truth) >= 5
-    assert min(matches.any(axis=0).mean(), matches.any(axis=1).mean()) >= 0.75
+    listed = [each.stamp for each in fleet.near_misses]
+    assert matched(listed, shift.truth) >= max(0.75 * len(listed), 0.75 * len(shift.truth), 4)
 
 
 def spoil_the_front(scene):
@@ -132,10 +130,16 @@ def test_a_near_miss_has_its_place_its_speed_its_gap_and_what_each_rule_said(tmp
     assert (found.x, found.y, found.speed, found.gap) == pytest.approx((x[tick], 5.5, speed[tick], gap), abs=0.06)
     assert found.seen_for == pytest.approx(0.1 * ticks[tick], abs=0.25)
     assert -message.track[0] == pytest.approx(5, abs=0.15)
-    story = " ".join(fleet_wording.account(message))
+    story = " ".join(found.account)
     assert "The planner asked for fast throughout" in story
     assert story.count("Not met from 0.") == 2
     assert scene.driver.alarm is None
+
+
+def test_two_people_in_the_field_at_once_are_two_near_misses(tmp_path):
+    model = known_floor(tmp_path)
+    found = replay(Driver(model), passes(map_of(model), lambda _: [(6, 5.95), (6.2, 5.05)], count=1, speed=FAST))
+    assert len(found.recorded.near_misses) == 2
 
 
 def test_where_the_planner_asks_for_what_the_rules_forbid_the_farthest_outside_comes_first(tmp_path):

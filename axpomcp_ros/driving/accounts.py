@@ -15,7 +15,6 @@ from axpomcp_ros.shield.gate import Ruling
 BEFORE = 5.0  # seconds
 EVERY = 0.08  # seconds between the rows, at least
 WITHIN, MOST_RETURNS = 6.0, 400  # metres from the robot, of what is kept for the picture; and how much
-SAME_PERSON = 0.7  # metres from a return to the centre of its owner, who may have moved on a little
 
 
 class Moment(NamedTuple):
@@ -28,15 +27,12 @@ class Moment(NamedTuple):
 def account(
     found: NearMiss, moments: Sequence[Moment], first_seen: Mapping[int, float], model: Site, rules: Sequence[str]
 ) -> dict[str, Any]:
-    view, robot = found
+    view, robot = found.view, found.robot
     before: list[Moment] = []
     for moment in reversed(moments):
         if -EVERY < view.stamp - moment.stamp <= BEFORE and (not before or before[0].stamp - moment.stamp >= EVERY):
             before.insert(0, moment)
-    inside = view.things.bodies[[robot.would_reach(point[None]) for point in view.things.bodies]]
-    gaps = fields.from_the_body(robot.pose.relative(inside), robot.body)
-    person = inside[gaps.argmin()].tolist()
-    ids = [row[4] for each in before[-1:] for row in each.people if math.dist(row[:2], person) < SAME_PERSON]
+    gaps = fields.from_the_body(robot.pose.relative(found.returns), robot.body)
     returns = np.concatenate([fan.ends(WITHIN) for fan in view.fans])
     levels = len(model.actions)
     return {
@@ -44,10 +40,10 @@ def account(
         "y": robot.pose.y,
         "speed": robot.velocity.speed,
         "gap": float(gaps.min()),
-        "seen_for": max([0.0, *(view.stamp - first_seen.get(int(each), view.stamp) for each in ids)]),
+        "seen_for": max(view.stamp - first_seen.get(found.person, view.stamp), 0.0),
         "shadow": any(each.ruling.shadow for each in before[-1:]),
         "field": _flat(robot.edge_of_field()),
-        "person": _flat(person),
+        "person": _flat(found.returns[gaps.argmin()]),
         "returns": _flat(returns[:: len(returns) // MOST_RETURNS + 1]),
         "track": _flat([(t - view.stamp, *place, r.cap, r.requested, r.permitted) for t, place, r, _ in before]),
         "causes": " ".join(each.ruling.cause for each in before),

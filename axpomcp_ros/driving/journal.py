@@ -62,12 +62,12 @@ class Journal:
         self._blame, self._lost = FAULTS, 0.0  # since the last row
         self._moments: deque[Moment] = deque(maxlen=1024)
         self._first_seen: dict[int, float] = {}  # by a person's id
-        self._look, self._near_miss = observer.course.looks.newest, observer.witness.newest
+        self._look, self._told = observer.course.looks.newest, observer.near_misses.count
 
     def on_ruling(self, ruling: Ruling) -> None:
         before, self._ruling = self._ruling, ruling
         self._lost += max(ruling.lost - before.lost, 0) if before else 0  # a new shield counts from nothing
-        if (new := blame(self._model, ruling.cause, self._progress, self._blame)) != self._blame:
+        if (new := blame(self._model, ruling, self._progress, self._blame)) != self._blame:
             if self._lost:
                 self._add_row()
             self._blame = new
@@ -166,9 +166,9 @@ class Journal:
             self._look = look
             entry.looks.append(look)
         self._note_unexpected(entry, ruling, elapsed)
-        if (found := observer.witness.newest) and found is not self._near_miss:
-            self._near_miss, entry.near_misses = found, entry.near_misses + 1
-            heading = self._heading(found.view.stamp, entry.floor, observer.near_misses.count)
+        for found in [each for each in observer.witness.found if each.number > self._told]:
+            self._told, entry.near_misses = found.number, entry.near_misses + 1
+            heading = self._heading(found.view.stamp, entry.floor, found.number)
             self._on_near_miss(heading | account(found, self._moments, self._first_seen, self._model, self.rules))
 
     def _note_unexpected(self, entry: _Entry, ruling: Ruling, elapsed: float) -> None:

@@ -1,6 +1,5 @@
 """Counts a moving robot's near misses, and holds them against the forecast."""
 
-import math
 from collections import deque
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from axpomcp_ros.perception.body import Body
 from axpomcp_ros.perception.paths import CREEP, Motion
 from axpomcp_ros.site.line import Pose
 
-ENCOUNTER = 3.0  # seconds for which the field must have been empty before the next near miss counts
+ENCOUNTER = 3.0  # seconds for which somebody must have been out of the field before they count again
 ABOVE_SLOWEST = 1.2  # times the slowest speed, since a measured speed wavers
 SIGNIFICANCE = 0.0002  # the chance of so many, were they as frequent as is allowed
 REMEMBERED = 20  # near misses that are judged
@@ -46,7 +45,7 @@ class NearMisses:
     def __init__(self, slowest: float) -> None:
         self._least = ABOVE_SLOWEST * slowest
         self.count, self.metres, self._allowed = 0, 0.0, 0.0
-        self._inside_at = -math.inf
+        self._inside_at: dict[int, float] = {}  # by person
         self._places = deque([(0.0, 0.0)], REMEMBERED + 1)  # the metres and the number allowed, up to each
 
     def allow(self, speed: float, elapsed: float, rate: float) -> None:
@@ -55,11 +54,12 @@ class NearMisses:
             self.metres += speed * elapsed
             self._allowed += speed * elapsed * rate
 
-    def add(self, points: np.ndarray, robot: Moving, time: float) -> bool:
-        """Whether one begins. `points` are the people's returns."""
+    def add(self, points: np.ndarray, robot: Moving, time: float, who: int = 0) -> bool:
+        """Whether one begins. `points` are the returns of one person, or of all who are not told apart."""
         if robot.velocity.speed <= self._least or not robot.would_reach(points):
             return False
-        begins, self._inside_at = abs(time - self._inside_at) > ENCOUNTER, time
+        self._inside_at = {each: then for each, then in self._inside_at.items() if abs(time - then) <= ENCOUNTER}
+        begins, self._inside_at[who] = who not in self._inside_at, time
         if begins:
             self.count += 1
             self._places.append((self.metres, self._allowed))
@@ -67,7 +67,7 @@ class NearMisses:
 
     def begun_unseen(self, time: float) -> None:
         """What is inside the field now came in while nobody counted."""
-        self._inside_at = time
+        self._inside_at[0] = time
 
     @property
     def alarm(self) -> str | None:

@@ -238,8 +238,9 @@ class Observer:
         top = self.model.mps[-1]
         self._fast_at = view.stamp if self._level or self.unshielded else self._fast_at
         counts = abs(view.stamp - self._fast_at) <= self.braking.reaction_time + top / self.braking.deceleration
-        self.witness.add(view, self.body, self.braking, counts=counts)
+        self.witness.follow(view, self.body, self.braking)
         if counts:
+            self.witness.watch(view, lambda: self.sensors.people, self.body, self.braking)
             speed, bound, before = (
                 min(self.measured.speed, top),
                 self.max_risk / self._step_length,

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,39 +19,49 @@ NOISE = 0.02  # metres by which the nearest of a leg's noisy returns lies before
 
 
 class NearMiss(NamedTuple):
+    number: int
     view: View
     robot: Moving
+    person: int  # their id
+    returns: np.ndarray  # and their own
 
 
 class Witness:
-    """`newest` is the last one that `counter` has taken."""
+    """`found` has the last few that `counter` has taken."""
 
     def __init__(self, counter: NearMisses, top_speed: float) -> None:
         self._counter, self._top = counter, top_speed
         self._views: deque[View] = deque(maxlen=512)  # of every sensor
-        self._waiting: deque[View] = deque(maxlen=512)
-        self.newest: NearMiss | None = None
+        self._waiting: deque[tuple[View, np.ndarray]] = deque(maxlen=512)  # each with its people
+        self.found: deque[NearMiss] = deque(maxlen=16)
 
-    def add(self, view: View, body: Body, braking: Braking, *, counts: bool) -> None:
-        """Takes one sensor's view. One that `counts` is judged once those after it have come."""
+    def watch(self, view: View, people: Callable[[], np.ndarray], body: Body, braking: Braking) -> None:
+        """Keeps one sensor's view to be judged, if anybody is near. `people` gives rows of x, y, vx, vy and id."""
+        bodies, reach = view.things.bodies, braking.distance(self._top) + body.radius + body.width
+        if len(bodies) and np.hypot(*(bodies - view.robot[:2]).T).min() < reach:
+            self._waiting.append((view, people()))
+
+    def follow(self, view: View, body: Body, braking: Braking) -> None:
+        """Takes every view, and judges those that it has now seen the far side of."""
         if self._views and abs(view.stamp - self._views[-1].stamp) > 1:
             self._views.clear()
             self._waiting.clear()
         self._views.append(view)
-        if counts and len(view.things.bodies):
-            self._waiting.append(view)
-        while self._waiting and self._waiting[0].stamp + HINDSIGHT <= view.stamp + 1e-3:
-            self._judge(self._waiting.popleft(), body, braking)
+        while self._waiting and self._waiting[0][0].stamp + HINDSIGHT <= view.stamp + 1e-3:
+            self._judge(*self._waiting.popleft(), body, braking)
         while self._views[0].stamp < view.stamp - 3 * HINDSIGHT:
             self._views.popleft()
 
-    def _judge(self, view: View, body: Body, braking: Braking) -> None:
-        bodies, narrower = view.things.bodies, body._replace(width=body.width - NOISE)
-        if np.hypot(*(bodies - view.robot[:2]).T).min() > braking.distance(self._top) + body.radius + body.width:
+    def _judge(self, view: View, people: np.ndarray, body: Body, braking: Braking) -> None:
+        bodies, robot = view.things.bodies, Moving(body, braking, view.robot, self._velocity(view))
+        narrower = robot._replace(body=body._replace(width=body.width - NOISE))
+        if not narrower.would_reach(bodies):
             return
-        robot = Moving(narrower, braking, view.robot, self._velocity(view))
-        if self._counter.add(bodies, robot, view.stamp):
-            self.newest = NearMiss(view, robot._replace(body=body))
+        people = people if len(people) else np.zeros((1, 5))  # so all the returns are of one, who has no id
+        owners = people[np.linalg.norm(bodies[:, None] - people[:, :2], axis=2).argmin(axis=1), 4].astype(int)
+        for person in np.unique(owners).tolist():
+            if self._counter.add(own := bodies[owners == person], narrower, view.stamp, person):
+                self.found.append(NearMiss(self._counter.count, view, robot, person, own))
 
     def _velocity(self, view: View) -> Motion:
         """By least squares."""

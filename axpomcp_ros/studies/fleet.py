@@ -1,4 +1,4 @@
-"""What the shield did, added up over any number of robots and days. Memory grows with the floor, and not with time."""
+"""What the shield did, added up over any robots and days. Memory grows only with the floor and the near misses."""
 
 import datetime
 import heapq
@@ -13,12 +13,11 @@ from axpomcp_ros.calibration.site_tally import looks_in
 from axpomcp_ros.driving.blame import BLAMES
 from axpomcp_ros.models.site import Site
 from axpomcp_ros.studies.drift import DriftTally
+from axpomcp_ros.studies.story import story
 
 CELL = 1.0  # metres; lost time is added up over squares of this size
 BATCH = 2000  # entries whose verdicts are added up at once
-ACCOUNTS, UNEXPECTED = 24, 20  # that are kept: the fastest near misses, and the decisions farthest outside the rules
-
-FloorName = tuple[str, str]  # a site's name, and its map's fingerprint
+PICTURED, UNEXPECTED = 40, 20  # that are kept: the messages of the fastest near misses, and the worst decisions
 
 
 @dataclass
@@ -43,6 +42,7 @@ class NearMiss(NamedTuple):
     speed: float
     gap: float
     seen_for: float
+    account: list[str]
 
 
 class Unexpected(NamedTuple):
@@ -57,6 +57,7 @@ class Unexpected(NamedTuple):
 
 @dataclass
 class Floor:
+    name: str  # of its site
     drift: DriftTally | None
     lost: dict[complex, np.ndarray] = field(default_factory=dict)  # by the corner of each cell driven in, and by blame
     near_misses: list[tuple[float, float]] = field(default_factory=list)
@@ -71,9 +72,9 @@ class Fleet:
     def __init__(self, sites: list[Site]) -> None:
         self._sites, self.seen = {site.file.walls: site for site in sites}, Seen()
         self._totals: dict[tuple[str, str], Totals] = {}  # by day and robot
-        self._waiting: dict[tuple[str, str, FloorName], list[np.ndarray]] = {}
+        self._waiting: dict[tuple[str, str, str], list[np.ndarray]] = {}  # verdicts, by day, robot and floor
         self._entries = 0
-        self.floors: dict[FloorName, Floor] = {}
+        self.floors: dict[str, Floor] = {}  # by their maps' fingerprints
         self.near_misses: list[NearMiss] = []
         self._accounts: list[tuple[float, int, Any]] = []
         self._unexpected: list[Unexpected] = []
@@ -86,7 +87,7 @@ class Fleet:
         totals = self._totals.get(key) or self._totals.setdefault(key, Totals())
         totals.metres, totals.seconds = totals.metres + m.metres, totals.seconds + m.seconds
         totals.forecast, totals.overruled = totals.forecast + m.forecast, totals.overruled + m.overruled
-        self._waiting.setdefault((*key, (m.site, m.walls)), []).append(np.array(m.verdicts))
+        self._waiting.setdefault((*key, m.walls), []).append(np.array(m.verdicts))
         self.sent, self._entries = self.sent + m.near_misses, self._entries + 1
         if len(m.unexpected):
             time, x, y, outside = m.unexpected.tolist()
@@ -99,10 +100,12 @@ class Fleet:
 
     def add_near_miss(self, m: Any) -> None:
         if self.seen.is_new(f"{m.run:x} near miss", m.number):
-            self.near_misses.append(NearMiss(*(getattr(m, name) for name in NearMiss._fields)))
+            self.near_misses.append(
+                NearMiss(m.stamp, m.robot, m.site, m.x, m.y, m.speed, m.gap, m.seen_for, list(story(m)))
+            )
             self._totals.setdefault((_day(m.stamp), m.robot), Totals()).near_misses += 1
             self._floor(m).near_misses.append((m.x, m.y))
-            _keep(self._accounts, (m.speed, -len(self.near_misses), m), ACCOUNTS)
+            _keep(self._accounts, (m.speed, -len(self.near_misses), m), PICTURED)
 
     def finish(self) -> "Fleet":
         self._add_verdicts()
@@ -137,19 +140,19 @@ class Fleet:
         return dict(sorted(found.items()))
 
     def _floor(self, m: Any) -> Floor:
-        if (m.site, m.walls) not in self.floors:
+        if m.walls not in self.floors:
             site = self._sites.get(m.walls)
-            self.floors[m.site, m.walls] = Floor(DriftTally.of(site) if site else None)
-        return self.floors[m.site, m.walls]
+            self.floors[m.walls] = Floor(site.name if site else m.site, DriftTally.of(site) if site else None)
+        return self.floors[m.walls]
 
     def _add_verdicts(self) -> None:
-        for (day, robot, name), tables in self._waiting.items():
+        for (day, robot, walls), tables in self._waiting.items():
             _, x, y, lost, blames, *_ = np.concatenate(tables).reshape(-1, 7).T
             cells, rows = np.unique((np.floor(x / CELL) + 1j * np.floor(y / CELL)) * CELL, return_inverse=True)
             sums = np.zeros((len(cells), len(BLAMES)))
             np.add.at(sums, (rows, blames.astype(int)), lost)
             self._totals[day, robot].lost += sums.sum(axis=0)
-            known = self.floors[name].lost
+            known = self.floors[walls].lost
             for cell, own in zip(cells.tolist(), sums, strict=True):
                 known[cell] = known.get(cell, 0) + own
         self._waiting.clear()

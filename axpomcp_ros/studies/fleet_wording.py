@@ -1,10 +1,8 @@
 """What a fleet's journals say, as tables and sentences, for the terminal and for the report alike."""
 
 import datetime
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
 
 from axpomcp_ros.driving.blame import BLAMES
 from axpomcp_ros.studies.fleet import Fleet, NearMiss, Totals
@@ -16,7 +14,7 @@ Rows = list[tuple[object, ...]]
 def headline(fleet: Fleet) -> str:
     total, robots = fleet.total, len(fleet.robots)
     lost = float(total.lost.sum())
-    mostly = f", most of it to {BLAMES[total.lost.argmax()]}" if lost else ""
+    mostly = f", above all to {BLAMES[total.lost.argmax()]}" if lost else ""
     return (
         f"{_count(robots, 'robot')} drove {_distance(total.metres)} in {_duration(total.seconds)}. The shield cost "
         f"{_duration(lost)}, or {lost / max(total.seconds, 1e-9):.0%} of that time{mostly}. There "
@@ -35,11 +33,8 @@ def total_rows(heading: str, totals: Mapping[str, Totals]) -> Rows:
 
 
 def near_miss_rows(near_misses: list[NearMiss]) -> Rows:
-    heading: Rows = [("when", "robot", "where", "speed", "gap", "known for")]
-    return heading + [
-        (_time(m.stamp), m.robot, _place(m), f"{m.speed:.2f} m/s", f"{m.gap:.2f} m", f"{m.seen_for:.1f} s")
-        for m in near_misses
-    ]
+    heading: Rows = [("when", "robot", "where", "what happened")]
+    return heading + [(_time(m.stamp), m.robot, _place(m), " ".join(m.account)) for m in near_misses]
 
 
 def unexpected_rows(fleet: Fleet) -> Rows:
@@ -51,29 +46,6 @@ def unexpected_rows(fleet: Fleet) -> Rows:
 
 def title(m: Any) -> str:
     return f"{m.robot}, {_time(m.stamp)}, at {_place(m)}"
-
-
-def account(m: Any) -> Iterator[str]:
-    """Of a NearMiss message."""
-    known = f"had been known for a person for {m.seen_for:.1f} s" if m.seen_for else "were known for a person only then"
-    yield f"At {m.speed:.2f} m/s, somebody was {m.gap:.2f} m away, inside the stopping field. They {known}."
-    if m.shadow:
-        yield "The shield was in shadow mode, so it did not slow the robot."
-    times, *_, requested, permitted = np.reshape(m.track, (-1, 6)).T
-    if not len(times):
-        return
-    cause, outside = m.causes.split()[-1], np.reshape(m.outside, (len(times), -1))
-    asked = (
-        f"asked for {_speed(m, requested[-1])} {_since(times, requested)}" if requested[-1] >= 0 else "had not answered"
-    )
-    yield f"The planner {asked}. The shield permitted {_speed(m, permitted[-1])} {_since(times, permitted)} ({cause})."
-    for level, rule in enumerate(m.rules):
-        if rule and outside[-1, level]:
-            yield f"Not met {_since(times, outside[:, level] > 0)}, by {outside[-1, level]:.3g} in the end: {rule}"
-        elif rule:
-            yield f"Met {_since(times, outside[:, level] > 0)}: {rule}"
-    if not any(m.rules):
-        yield "No rules were in force."
 
 
 def notes(fleet: Fleet) -> list[str]:
@@ -88,16 +60,6 @@ def notes(fleet: Fleet) -> list[str]:
 def _against_the_forecast(totals: Totals) -> str:
     low, high = poisson_interval(totals.near_misses)
     return "well above" if low > totals.forecast else "well below" if high < totals.forecast else "which fits"
-
-
-def _since(times: np.ndarray, values: np.ndarray) -> str:
-    """For how long the last of the values has held."""
-    others = np.flatnonzero(values != values[-1])
-    return f"from {max(-times[others[-1] + 1], 0):.1f} s before" if len(others) else "throughout"
-
-
-def _speed(m: Any, level: float) -> str:
-    return m.speeds[int(level)] if 0 <= level < len(m.speeds) else "an unknown speed"
 
 
 def _place(each: Any) -> str:

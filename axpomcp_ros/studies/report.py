@@ -23,6 +23,7 @@ from axpomcp_ros.studies.audit import Audit
 from axpomcp_ros.studies.fleet import Fleet
 from axpomcp_ros.studies.floor_views import distance_rows
 from axpomcp_ros.studies.replay import Replay
+from axpomcp_ros.studies.story import story
 from axpomcp_ros.synthesis.fit import fit
 from axpomcp_ros.traces import Decisions
 
@@ -79,8 +80,8 @@ def _fleet(fleet: Fleet, maps: Mapping[str, Map]) -> dict[str, Any]:
         "days": fleet_wording.total_rows("day", fleet.days),
         "robots": fleet_wording.total_rows("robot", fleet.robots),
         "floors": [
-            (name, _embedded(fleet_plots.lost_time(floor, maps.get(walls))))
-            for (name, walls), floor in sorted(fleet.floors.items(), key=lambda pair: pair[0])[:MOST_FLOORS]
+            (floor.name, _embedded(fleet_plots.lost_time(floor, maps.get(walls))))
+            for walls, floor in sorted(fleet.floors.items(), key=lambda pair: pair[1].name)[:MOST_FLOORS]
         ],
     }
 
@@ -89,8 +90,7 @@ def _incidents(fleet: Fleet) -> dict[str, Any]:
     return {
         "count": len(fleet.near_misses),
         "accounts": [
-            (fleet_wording.title(m), list(fleet_wording.account(m)), _embedded(fleet_plots.near_miss(m)))
-            for m in fleet.accounts
+            (fleet_wording.title(m), list(story(m)), _embedded(fleet_plots.near_miss(m))) for m in fleet.accounts
         ],
         "all": fleet_wording.near_miss_rows(fleet.near_misses),
         "overruled": fleet.total.overruled,
