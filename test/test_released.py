@@ -80,6 +80,8 @@ def test_its_rules_still_open_once_it_is_calibrated_again(format_2, axpomcp):
     assert yaml.safe_load((format_2 / "again.yaml").read_text())["format"] == 3
     assert len(load_rules(format_2 / "rules.yaml", load_model(format_2 / "again.yaml")).sentences()) == 2
     assert "another model" in axpomcp("check", "uncalibrated.yaml", "rules.yaml", fails=True)
+    (path := format_2 / "again.yaml").write_text(path.read_text().replace("deceleration: 1.0", "deceleration: 0.5"))
+    assert "another model" in axpomcp("check", "again.yaml", "rules.yaml", fails=True)
 
 
 @pytest.mark.parametrize(

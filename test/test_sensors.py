@@ -115,6 +115,13 @@ def test_somebody_who_passes_from_one_scanner_to_the_other_is_one_person(tmp_pat
     assert len(ids) == 1
 
 
+def test_somebody_who_is_lost_between_two_scanners_is_still_there(tmp_path):
+    scene = Scene(tmp_path, people=[(5, 5.4, 0, 0)])
+    scene.shape, scene.sense = legs, scanners(Pose(0.25, 0.25, math.pi / 4), Pose(-0.25, -0.25, -3 * math.pi / 4))
+    x, speed = scene.drive(Pose(1, 5.5, 0), 7).T
+    assert speed[(x > 4.4) & (x < 5.2)] == pytest.approx(SLOW)
+
+
 def test_a_person_whom_two_lasers_see_is_no_more_of_a_risk(tmp_path):
     def risk(*mounts):
         scene = Scene(tmp_path, people=[(5, 6.9, 0, 0)])

@@ -8,9 +8,9 @@ from axpomcp_ros.calibration.site_tally import Looked, SiteTally
 from axpomcp_ros.calibration.weighing import weigh
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.schema import validate
-from axpomcp_ros.models.basis import MAX_PLACES, MAX_SEEN, Recorded
+from axpomcp_ros.models.basis import MAX_PLACES, Recorded
 from axpomcp_ros.models.site import Site
-from axpomcp_ros.models.site_file import SiteFile, centre_of, segment_at
+from axpomcp_ros.models.site_file import MAX_SEEN, SiteFile, Weighing, centre_of, segment_at
 
 FEWEST_SECONDS = 20.0
 
@@ -30,16 +30,17 @@ def calibrate(tally: SiteTally) -> SiteFile:
             "needed. Record the robot as it drives about the site"
         )
     weights = {segment_at(*row[:2]): np.array(row[2:]) for row in file.segments}
-    before = file.recorded or Recorded(metres=0, minutes=0, near_misses=0)
+    before = file.weighing or Weighing()
+    weighing = before.model_dump() | {"seen": list(tally.seen)[-MAX_SEEN:]}
     if tally.hours:
         weighed = weigh(tally.hours, before)
         known = {segment: _faded(visits, weighed.kept) for segment, visits in weights.items()}
         weights = known | _weights(tally.model, weighed.visits, known)
-        before = before.model_copy(update={"newest": weighed.newest, "busiest": round(weighed.busiest, 5)})
+        weighing |= {"newest": weighed.newest, "busiest": round(weighed.busiest, 5)}
     segments = [
         [*centre_of(segment), *(float(f"{each:.4g}") for each in weights[segment])] for segment in sorted(weights)
     ]
-    changes = {"segments": segments, "recorded": _recorded(tally, weights, before), "slowest_only": False}
+    changes = {"segments": segments, "recorded": _recorded(tally, weights), "weighing": weighing, "slowest_only": False}
     return validate(SiteFile, file.model_dump() | changes)
 
 
@@ -81,16 +82,15 @@ def _weights(model: Site, added: dict[Looked, float], known: dict[int, np.ndarra
     return dict(zip(seen.tolist(), fitted(groups, np.array(before)), strict=True))
 
 
-def _recorded(tally: SiteTally, weights: dict[int, np.ndarray], before: Recorded) -> dict[str, Any]:
-    visits = tally.visits
+def _recorded(tally: SiteTally, weights: dict[int, np.ndarray]) -> dict[str, Any]:
+    visits, before = tally.visits, tally.model.recorded or Recorded(metres=0, minutes=0, near_misses=0)
     finds = sum(count * busy for (_, _, busy), count in visits.items())
     expected = sum(
         count * (quiet + busy) * float(weights[segment] @ tally.model.busy / weights[segment].sum())
         for (segment, quiet, busy), count in visits.items()
     )
     minutes = before.minutes, tally.seconds / 60
-    return before.model_dump() | {
-        "seen": list(tally.seen)[-MAX_SEEN:],
+    return {
         "metres": round(before.metres + tally.metres),
         "minutes": round(sum(minutes), 1),
         "near_misses": before.near_misses + tally.marks,

@@ -47,7 +47,7 @@ def looks_in(entry: Any) -> Iterator[tuple[float, Look]]:
 
 class SiteTally:
     def __init__(self, model: Site) -> None:
-        self.model, self.seen = model, Seen(model.recorded.seen if model.recorded else ())
+        self.model, self.seen = model, Seen(model.file.weighing.seen if model.file.weighing else ())
         # Each visit is the looks of one spell in which a difficulty is taken to hold.
         self.hours = defaultdict[Hour, Counter[Looked]](Counter)
         self._spells: dict[str, tuple[float, Counter[tuple[int, bool]]]] = {}  # by run, with when each began

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from axpomcp_ros.calibration.site_tally import HOUR, Hour, Looked
-from axpomcp_ros.models.basis import Recorded
+from axpomcp_ros.models.site_file import Weighing
 
 HALF_LIFE = 14 * 24 * HOUR  # seconds
 BUSY_HOURS = 0.9  # the quantile of the looks, by how busy their hour was, that says how busy the site gets
@@ -32,7 +32,7 @@ def busy_share(visits: Counter[Looked]) -> float:
     return sum(count * busy for (_, _, busy), count in visits.items()) / max(_looks(visits), 1)
 
 
-def weigh(hours: Mapping[Hour, Counter[Looked]], before: Recorded) -> Weighed:
+def weigh(hours: Mapping[Hour, Counter[Looked]], before: Weighing) -> Weighed:
     shares, looks = (np.array([measure(visits) for visits in hours.values()]) for measure in (busy_share, _looks))
     order = shares.argsort()
     quantile = shares[order[looks[order].cumsum().searchsorted(BUSY_HOURS * looks.sum())]]

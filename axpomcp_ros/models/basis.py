@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from axpomcp_ros.files.schema import Name, NonNegative, Number, Probability, Schema
+from axpomcp_ros.files.schema import NonNegative, Number, Schema
 
-MAX_PLACES, MAX_SEEN = 1000, 5000
+MAX_PLACES = 1000
 
 
 class Recorded(Schema):
@@ -18,11 +18,6 @@ class Recorded(Schema):
     # On a site: the looks that found somebody, over those that the priors expect. Drift is measured from here.
     finds: NonNegative = 1.0
     places: Annotated[list[tuple[Number, Number]], Field(max_length=MAX_PLACES)] = []  # where, on a site
-    # On a site, for weighing what is added next: the stamp as of which its visits count; the share of the looks that
-    # find somebody in a busy hour; and the runs that have been counted, each with its first and last number.
-    newest: Number | None = None
-    busiest: Probability = 0.0
-    seen: Annotated[list[tuple[Name, int, int]], Field(max_length=MAX_SEEN)] = []
 
 
 def basis(calibrated: bool, recorded: Recorded | None) -> str:

@@ -78,7 +78,7 @@ def _site_file(content: dict[str, Any], path: Path) -> SiteFile:
         return validate(SiteFile, content)
     file, change = migrated(content)
     log.warning("%s: %s", path, change)
-    return file
+    return file.model_copy(update={"migrated_as": Site(file).fingerprint})
 
 
 def _is_a_robot_file(keys: set[str]) -> bool:

@@ -84,7 +84,7 @@ class Site(SpeedModel):
         )
         self.file, self.folder, self.map_path = file, folder, folder / file.map if file.map else None
         self.robot_file = robot_file
-        self.recorded, self.max_risk, self.former_fingerprint = file.recorded, file.max_risk, file.former_fingerprint
+        self.recorded, self.max_risk = file.recorded, file.max_risk
         self.calibrated, self.trusted = bool(file.recorded or file.segments), not file.slowest_only
         self.braking = Braking(file.deceleration, file.reaction_time)
         self.mps = [speed.mps for speed in file.speeds]
@@ -99,6 +99,8 @@ class Site(SpeedModel):
         self.priors = {
             segment_at(*row[:2]): prior for row, prior in zip(file.segments, _shares(rows[:, 2:]), strict=True)
         }
+        if file.former_fingerprint and file.migrated_as == self.fingerprint:
+            self.former_fingerprint = file.former_fingerprint
         self._chances: dict[tuple[int, int, int], np.ndarray] = {}
 
     @cached_property

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from axpomcp_ros.files.errors import InputError
 from axpomcp_ros.files.names import require_distinct
-from axpomcp_ros.files.schema import Name, NonNegative, Number, Schema, validate
+from axpomcp_ros.files.schema import Name, NonNegative, Number, Probability, Schema, validate
 from axpomcp_ros.files.text import PathLike
 from axpomcp_ros.files.yaml_file import write_yaml
 from axpomcp_ros.models.basis import Recorded
@@ -17,7 +17,7 @@ from axpomcp_ros.models.trip import SIGHTS
 
 FORMAT = 3
 DEFAULT_MAX_RISK = 0.04  # near misses in a metre
-MAX_SEGMENTS = 100_000
+MAX_SEGMENTS, MAX_SEEN = 100_000, 5000
 SEGMENT = 2.0  # metres; segments are the squares of a grid that has a corner at the map frame's origin
 DEFAULT_CLEARANCE, DEFAULT_BRAKING = 0.5, Braking(1.0, 0.2)
 # The difficulties, and the chance that a look finds somebody in each. Calibration keeps them.
@@ -41,6 +41,14 @@ class SiteSpeed(Schema):
     mps: Annotated[float, Field(ge=0.01, le=10)]
 
 
+class Weighing(Schema):
+    """What `calibrate` needs to weigh what is added next, and to count it once."""
+
+    newest: Number | None = None  # the stamp as of which the visits count
+    busiest: Probability = 0.0  # the share of the looks that find somebody, in a busy hour
+    seen: Annotated[list[tuple[Name, int, int]], Field(max_length=MAX_SEEN)] = []  # runs, with a first and last number
+
+
 class SiteFile(Schema):
     kind: Literal["site"] = "site"
     format: Annotated[int, Field(ge=FORMAT, le=FORMAT)] = FORMAT
@@ -56,8 +64,10 @@ class SiteFile(Schema):
     prior: list[NonNegative]  # of a segment that is not listed
     segments: Annotated[list[list[Number]], Field(max_length=MAX_SEGMENTS)] = []  # x, y, and visits by difficulty
     recorded: Recorded | None = None
+    weighing: Weighing | None = None
     slowest_only: bool = False  # until it is calibrated
     former_fingerprint: str | None = None  # in rule files that were made for it in format 2
+    migrated_as: str | None = None  # its own fingerprint then; those rules hold only while it still has that
 
     @property
     def states(self) -> list[str]:

@@ -81,7 +81,7 @@ class Lookout:
         on_walls = _on_walls(returns, fan, walls)
         histories = self._free_space.update(sweep.with_what_is_low(fan), through, stamp, returns.points, on_walls)
         clusters, members = cluster(returns, on_walls, histories, fan.x, fan.y)
-        underneath = self.tracks.cover(known.body, robot)
+        underneath = self.tracks.cover(known.body, robot, fan)
         owners = self.tracks.update(clusters, fan, elapsed)
         solids = self._other_solids(fan, sweep, known)
         things = gather(returns.points, members, clusters, owners, self.tracks.rows, solids, (fan.x, fan.y))

@@ -49,7 +49,7 @@ TRACK = np.dtype(
         ("signs", int),  # scans with a sign of motion, since it last stood
         ("walked", bool),
         ("too_close", bool),  # it has come nearer than the sensor can measure
-        ("covered", bool),  # it is within the robot's outline, where returns are taken for the robot
+        ("covered", bool),  # it is within the robot's body, where nothing is seen
     ],
     align=True,
 )
@@ -67,12 +67,16 @@ class Tracks:
         self.rows, owners, self.next_id = _follow(known, clusters, fan, carried, elapsed, self.next_id)
         return owners
 
-    def cover(self, own: Body, robot: Pose) -> bool:
-        """Marks those within the outline, as between a robot and its cart. Says whether any has vanished there."""
-        if not len(own.outline):
+    def cover(self, own: Body, robot: Pose, fan: Fan) -> bool:
+        """Marks those within the robot's body, as between it and its cart. Says whether any has vanished there.
+
+        A robot that states no size reaches out to its sensor at least, if that is near.
+        """
+        core = max(own.core, min(math.hypot(fan.x - robot.x, fan.y - robot.y), BODY / 2))
+        if core < LEG and not len(own.outline):
             self.rows["covered"] = False
             return False
-        return _cover(self.rows, own, *map(float, robot))
+        return _cover(self.rows, own._replace(core=core), *map(float, robot))
 
     def rename(self, old: int, new: int) -> None:
         """Unless another track has that id."""

@@ -54,7 +54,7 @@ def _room() -> Walls:
 @functools.cache
 def _view() -> View:
     """The scan sees through the walls of a small room, and has a hole, so that it takes the rare ways too."""
-    lookout, laser, known = Lookout(Sensing()), Laser(Sensing()), Known(_room())
+    lookout, laser, known = Lookout(Sensing()), Laser(Sensing()), Known(_room(), Body(core=0.2))
     beams = Beams(np.where(np.arange(36) == 9, math.inf, 3.0), 0.0, math.tau / 36, 0.1, 5.0)
     FreeSpace().recall(0.0, 0.0)
     DepthSensor(Sensing()).read(cloud_of(np.ones((2, 3)), (0, 0, 1)), Mount(), known.body)

@@ -53,9 +53,10 @@ def draw_walls(axes: Any, static: Map | None) -> None:
         axes.imshow(walls, cmap=ink, vmin=0, vmax=1, origin="lower", extent=extent, zorder=1.5)
 
 
-def to_bytes(figure: Figure, kind: str) -> bytes:
+def to_bytes(figure: Figure, kind: str, *, crop: bool = True) -> bytes:
+    """To `crop` takes another drawing of it."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, dpi=130, bbox_inches="tight")
+    figure.savefig(buffer, format=kind, dpi=130, bbox_inches="tight" if crop else None)
     return buffer.getvalue()
 
 

@@ -47,8 +47,8 @@ def lost_time(floor: Floor, static: Map | None) -> Figure:
 @styled()
 def near_miss(m: Any) -> Figure:
     """From above, with the last five seconds as trails; and the cap over those seconds."""
-    figure = Figure(figsize=(8.5, 3.6), layout="compressed")
-    above, over_time = figure.subplots(1, 2)
+    figure = Figure(figsize=(7.5, 3.9))  # laid out by hand, since there may be many
+    above, over_time = figure.subplots(1, 2, gridspec_kw={"left": 0.04, "right": 0.98, "bottom": 0.22, "top": 0.97})
     (times, x, y, caps, *_), people = np.reshape(m.track, (-1, 6)).T, np.reshape(m.people, (-1, 3))
     above.plot(*np.reshape(m.returns, (-1, 2)).T, ".", color="0.45", markersize=2, label="returns")
     above.fill(*np.reshape(m.field, (-1, 2)).T, color=COLOURS[0], alpha=0.2, linewidth=0, label="stopping field")
@@ -61,5 +61,5 @@ def near_miss(m: Any) -> Figure:
     if m.seen_for < 5:
         over_time.axvline(-m.seen_for, color=COLOURS[2], linestyle=":", label="first known for a person")
     over_time.set(xlim=(-5, 0.2), ylim=(0, 1.15 * max([*caps, m.speed])), xlabel="seconds before", ylabel="m/s")
-    figure.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=7, columnspacing=1)
+    figure.legend(loc="lower center", ncols=7, columnspacing=1, handlelength=1.2, handletextpad=0.4)
     return figure

@@ -90,7 +90,8 @@ def _incidents(fleet: Fleet) -> dict[str, Any]:
     return {
         "count": len(fleet.near_misses),
         "accounts": [
-            (fleet_wording.title(m), list(story(m)), _embedded(fleet_plots.near_miss(m))) for m in fleet.accounts
+            (fleet_wording.title(m), list(story(m)), _embedded(fleet_plots.near_miss(m), crop=False))
+            for m in fleet.accounts
         ],
         "all": fleet_wording.near_miss_rows(fleet.near_misses),
         "overruled": fleet.total.overruled,
@@ -167,5 +168,5 @@ def _checked(strict: Rules, file: RuleFile, findings: Audit, decisions: Decision
     }
 
 
-def _embedded(figure: Figure) -> str:
-    return "data:image/png;base64," + base64.b64encode(figures.to_bytes(figure, "png")).decode()
+def _embedded(figure: Figure, *, crop: bool = True) -> str:
+    return "data:image/png;base64," + base64.b64encode(figures.to_bytes(figure, "png", crop=crop)).decode()
