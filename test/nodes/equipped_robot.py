@@ -49,7 +49,9 @@ class EquippedRobot:
 
     def __init__(self, graph, **changes):
         self.graph, self.file, node = graph, graph.folder / "robot.yaml", graph.node
-        self.file.write_text(yaml.safe_dump({key: value for key, value in (FACTS | changes).items() if value}))
+        self.file.write_text(
+            yaml.safe_dump({key: value for key, value in (FACTS | changes).items() if value is not None})
+        )
         (site := known_floor(graph.folder)).file.save(graph.folder / "hall.yaml")
         self.map, self.rng, self.working = map_of(site), np.random.default_rng(0), set(MOUNTS)
         self.outline, self.command, self.frame = OUTLINE, (1.2, 0.0), "map"

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pytest
-from axpomcp_ros.msg import Action, People, RunSummary, Verdict
+from axpomcp_ros.msg import Action, NearMiss, People, RunSummary, Verdict
 from axpomcp_ros.srv import SynthesizeRules
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseWithCovarianceStamped
@@ -195,7 +195,7 @@ def test_the_observer_follows_the_plan_or_the_command_and_names_what_is_wrong(gr
 def test_a_recorded_journal_reports_the_simulators_drive(graph, axpomcp, tmp_path):
     known_floor(graph.folder).file.save(model := graph.folder / "site.yaml")
     (rules := graph.folder / "rules.yaml").write_text("rules: {fast: standing_berth(fast) > 0.7}")
-    summaries = graph.listen(RunSummary, "run_summary")
+    summaries, sent = graph.listen(RunSummary, "run_summary"), graph.listen(NearMiss, "near_miss")
     with recording(graph, tmp_path / "light"):
         graph.start("planner", "simulation", model=model)
         graph.start("shield", "simulation", model=model, rules=rules, shadow=True)
@@ -207,5 +207,6 @@ def test_a_recorded_journal_reports_the_simulators_drive(graph, axpomcp, tmp_pat
         graph.stop(observer)
     result = axpomcp("report", "light", "-o", "week.html")
     assert (result["metres"], list(result["robots"])) == (pytest.approx(summaries[0].metres, rel=0.01), ["Ada's"])
-    assert 0 < len(result["near_misses"]) <= summaries[0].near_misses + 1
+    assert min(len(sent), summaries[0].near_misses) > 0
+    assert [each["stamp"] for each in result["near_misses"]] == sorted(each.stamp for each in sent)
     assert "Permit fast only if" in (tmp_path / "week.html").read_text()
